@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.18)
+project(hsdump VERSION 1.0.0 LANGUAGES C)
+
+option(HSDUMP_TESTS "Build the tests, which need Criterion, and GHC to run" OFF)
+option(HSDUMP_WERROR "Treat warnings as errors" OFF)
+set(HSDUMP_SANITIZE "" CACHE STRING "Sanitizers for all but the linked writer, as for -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd>=1.4)
+pkg_check_modules(ARCHIVE REQUIRED IMPORTED_TARGET libarchive)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+add_compile_definitions(_GNU_SOURCE HSD_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes $<$<BOOL:${HSDUMP_WERROR}>:-Werror>)
+
+add_library(hsdump_sanitizers INTERFACE)
+if(HSDUMP_SANITIZE)
+  target_compile_options(hsdump_sanitizers INTERFACE
+    -fsanitize=${HSDUMP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_link_options(hsdump_sanitizers INTERFACE -fsanitize=${HSDUMP_SANITIZE})
+endif()
+
+add_subdirectory(libdump)
+add_subdirectory(tools)
+
+if(HSDUMP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

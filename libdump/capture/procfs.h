@@ -1,0 +1,35 @@
+/* What Linux says about a process. A pid of 0 means the caller. Nothing here calls malloc. */
+#ifndef HSD_CAPTURE_PROCFS_H
+#define HSD_CAPTURE_PROCFS_H
+
+#include "format/buffer.h"
+#include "hsdump/runtime.h"
+
+#include <sys/types.h>
+
+/* Replaces out's contents with the file's, followed by a NUL that out->size does not count.
+ * On failure errno says why. */
+bool hsd_read_whole_file(const char *path, hsd_buffer *out);
+/* The same for /proc/PID/name. */
+bool hsd_proc_read(pid_t pid, const char *name, hsd_buffer *out);
+
+typedef struct {
+    hsd_buffer list; /* of hsd_mapping, by ascending address */
+    hsd_buffer text; /* holds the paths */
+} hsd_mappings;
+
+/* Resident sizes make the kernel walk the page tables, about 10 ms for each GB. */
+bool hsd_proc_mappings(pid_t pid, bool with_resident_sizes, hsd_mappings *out);
+void hsd_mappings_free(hsd_mappings *mappings);
+
+/* The mapping that holds address, or NULL. */
+const hsd_mapping *hsd_mapping_find(const hsd_mapping *mappings, size_t count, uint64_t address);
+
+/* Adds the facts "program", "executable", "argument", "pid", "started_ns" and "taken_ns". */
+void hsd_proc_put_facts(pid_t pid, uint64_t taken_ns, hsd_buffer *facts);
+
+/* Nanoseconds since 1970, and on a clock that never steps. */
+uint64_t hsd_wall_clock_ns(void);
+uint64_t hsd_steady_clock_ns(void);
+
+#endif

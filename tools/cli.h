@@ -1,0 +1,74 @@
+/* What the subcommands share. Each is one file, cmd_NAME.c, that defines cli_command_NAME; the
+ * build lists the files, and dispatch and --help walk that list. */
+#ifndef HSDUMP_TOOLS_CLI_H
+#define HSDUMP_TOOLS_CLI_H
+
+#include <hsdump.h>
+
+#include <getopt.h>
+#include <jansson.h>
+
+enum { CLI_OK = 0, CLI_CHECK_FAILED = 1, CLI_ERROR = 2 };
+
+typedef enum {
+    CLI_OPTION_FLAG,
+    CLI_OPTION_TEXT,
+    CLI_OPTION_COUNT,
+    CLI_OPTION_SIZE,
+    CLI_OPTION_SECONDS,
+    CLI_OPTION_LIST
+} cli_option_type;
+
+/* The values of an option that may be repeated. */
+typedef struct {
+    const char *items[32];
+    size_t count;
+} cli_list;
+
+typedef struct {
+    const char *name; /* without the dashes */
+    char letter;      /* 0 for none */
+    cli_option_type type;
+    /* By type: bool, const char *, uint64_t, uint64_t (bytes), double, cli_list. */
+    void *value;
+    const char *value_name; /* as --help shows it; NULL for a flag */
+    const char *help;
+} cli_option;
+
+typedef struct {
+    const char *name, *operands, *summary;
+    const char *details;               /* optional: more lines for --help */
+    const char *example;               /* one or more command lines */
+    unsigned rank;                     /* orders the commands in --help */
+    const cli_option *options;         /* ends with an empty entry; may be NULL */
+    int least_operands, most_operands; /* most is -1 for any number */
+    bool options_end_at_first_operand; /* for a command that runs another */
+    /* Options are parsed before the call. Returns the exit status. */
+    int (*run)(int count, char **operands);
+} cli_command;
+
+/* Set by --json, for the commands that list CLI_JSON_OPTION. */
+extern bool cli_json;
+#define CLI_JSON_OPTION                                           \
+    {                                                             \
+        "json", 0, CLI_OPTION_FLAG, &cli_json, NULL, "print JSON" \
+    }
+
+/* Parses argv (the command's name first) and runs the command. */
+int cli_run(const cli_command *command, int argc, char **argv);
+
+/* One line on stderr, after "hsdump: ", with control characters escaped. */
+void cli_note(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
+/* The same, as an expression whose value is CLI_ERROR. */
+#define cli_fail(...) (cli_note(__VA_ARGS__), CLI_ERROR)
+#define cli_report(err) cli_fail("%s", (err)->text)
+
+/* Prints the value on stdout, releases it, and returns an exit status. */
+int cli_print_json(json_t *value);
+/* Text from a dump as a JSON string, whatever its bytes; null for NULL. */
+json_t *cli_json_text(const char *text);
+json_t *cli_json_address(uint64_t address);
+/* null for HSD_UNKNOWN. */
+json_t *cli_json_number(uint64_t number);
+
+#endif
