@@ -1,0 +1,48 @@
+# shellcheck shell=sh
+# What the scripts share. Sourced by a script one folder below the project's root.
+
+project=$(cd "$(dirname "$0")/.." && pwd)
+jobs=$(nproc)
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# Prints the packages in the named lists of scripts/packages/.
+listed_packages() {
+    for list; do
+        sed 's/ *#.*//; /^$/d' "$project/scripts/packages/$list"
+    done
+}
+
+missing_packages() {
+    for package in $(listed_packages "$@"); do
+        dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+            echo "$package"
+    done
+}
+
+# Installs what is missing of the named lists. Without apt, names the packages and carries on.
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This needs your system's equivalents of these Debian packages:" >&2
+        listed_packages "$@" | xargs >&2
+        return
+    fi
+    missing=$(missing_packages "$@" | xargs)
+    [ -n "$missing" ] || return 0
+    echo "Installing $missing" >&2
+    # One unreachable source need not matter: if it does, the installation says so.
+    as_root apt-get update -qq >&2 || true
+    # shellcheck disable=SC2086 # one word per package
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+        -o DPkg::Lock::Timeout=600 $missing >&2
+}
+
+# Usage: build FOLDER [CMAKE-OPTIONS]
+build() {
+    folder=$1
+    shift
+    cmake -S "$project" -B "$folder" --log-level=WARNING "$@"
+    cmake --build "$folder" --parallel "$jobs"
+}

@@ -1,0 +1,27 @@
+# Every tests/**/test_NAME.c is one Criterion executable: target test_NAME, build/tests/test_NAME,
+# CTest test NAME. Its label is its folder, so `ctest -L ghc` runs tests/ghc/, the suites that CI
+# repeats for each GHC. A file NAME.c elsewhere than in support/ is left alone.
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(hsdump_test_support STATIC ${support_sources})
+target_include_directories(hsdump_test_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(hsdump_test_support PUBLIC
+  TEST_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TEST_BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_link_libraries(hsdump_test_support
+  PUBLIC hsdump_static PkgConfig::JANSSON PkgConfig::CRITERION m)
+
+file(GLOB_RECURSE suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
+foreach(suite IN LISTS suites)
+  get_filename_component(target ${suite} NAME_WE)
+  get_filename_component(folder ${suite} DIRECTORY)
+  string(REGEX REPLACE "^test_" "" name ${target})
+  add_executable(${target} ${suite})
+  target_link_libraries(${target} PRIVATE hsdump_test_support)
+  if(TARGET hsdump)
+    add_dependencies(${target} hsdump)
+  endif()
+  # CTest runs the suites side by side, so each runs its own tests one at a time.
+  add_test(NAME ${name} COMMAND ${target} --jobs 1)
+  set_tests_properties(${name} PROPERTIES LABELS "${folder}" TIMEOUT 1200)
+endforeach()
