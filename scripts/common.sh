@@ -39,10 +39,19 @@ install_packages() {
         -o DPkg::Lock::Timeout=600 $missing >&2
 }
 
-# Usage: build FOLDER [CMAKE-OPTIONS]
-build() {
-    folder=$1
-    shift
-    cmake -S "$project" -B "$folder" --log-level=WARNING "$@"
-    cmake --build "$folder" --parallel "$jobs"
+# Usage: configure FOLDER [CMAKE-OPTIONS]
+configure() {
+    cmake -S "$project" --log-level=WARNING -B "$@"
 }
+
+# Usage: build FOLDER [BUILD-OPTIONS]
+build() {
+    cmake --build "$@" --parallel "$jobs"
+}
+
+# Usage: run_tests FOLDER [CTEST-OPTIONS]
+run_tests() (
+    cd "$1" || exit
+    shift
+    ctest --parallel "$jobs" --output-on-failure --no-tests=error "$@"
+)
