@@ -1,0 +1,27 @@
+{-# LANGUAGE OverloadedStrings #-}
+
+-- | A web server on a loopback port that answers each request with its path, and remembers the
+-- latest ones. Prints "READY port=N", and "served=N" when stdin ends.
+module Main (main) where
+
+import qualified Data.ByteString.Lazy as L
+import Data.IORef
+import qualified Data.Map.Strict as M
+import Network.HTTP.Types (status200)
+import Network.Wai
+import Network.Wai.Handler.Warp (withApplication)
+import System.IO
+
+serve :: IORef (Int, M.Map Int Request) -> Application
+serve state request respond = do
+  atomicModifyIORef' state $ \(count, latest) ->
+    let remembered = M.insert (count `mod` 500) request latest
+     in remembered `seq` ((count + 1, remembered), ())
+  respond (responseLBS status200 [] (L.fromStrict (rawPathInfo request)))
+
+main :: IO ()
+main = do
+  hSetBuffering stdout LineBuffering
+  state <- newIORef (0, M.empty)
+  _ <- withApplication (pure (serve state)) $ \port -> putStrLn ("READY port=" ++ show port) >> isEOF
+  readIORef state >>= \(count, _) -> putStrLn ("served=" ++ show count)
