@@ -8,13 +8,20 @@
 
 typedef struct {
     const char *entry; /* what precedes the path in /proc/PID/cgroup */
-    const char *mount, *limit, *usage, *idle_cache;
+    const char *mount, *limit, *usage, *caches[2];
 } hierarchy;
 
 static const hierarchy hierarchies[] = {
-    {"0::", "/sys/fs/cgroup", "memory.max", "memory.current", "\ninactive_file "},
-    {":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
-     "\ntotal_inactive_file "},
+    {"0::",
+     "/sys/fs/cgroup",
+     "memory.max",
+     "memory.current",
+     {"\ninactive_file ", "\nactive_file "}},
+    {":memory:",
+     "/sys/fs/cgroup/memory",
+     "memory.limit_in_bytes",
+     "memory.usage_in_bytes",
+     {"\ntotal_inactive_file ", "\ntotal_active_file "}},
 };
 
 /* The number after label in a file, or HSD_UNKNOWN, which is also what "max" gives. */
@@ -43,11 +50,13 @@ static uint64_t room_in_group(const hierarchy *kind, const char *directory)
     if (limit == HSD_UNKNOWN)
         return UINT64_MAX;
     uint64_t usage = number_in(directory, kind->usage, "");
-    uint64_t cache = number_in(directory, "memory.stat", kind->idle_cache);
     if (usage == HSD_UNKNOWN)
         return UINT64_MAX;
-    if (cache != HSD_UNKNOWN)
-        usage -= cache < usage ? cache : usage;
+    for (size_t i = 0; i < HSD_LENGTH(kind->caches); i++) {
+        uint64_t cache = number_in(directory, "memory.stat", kind->caches[i]);
+        if (cache != HSD_UNKNOWN)
+            usage -= cache < usage ? cache : usage;
+    }
     return limit > usage ? limit - usage : 0;
 }
 

@@ -1,0 +1,361 @@
+#include "format/decoder.h"
+
+#include "format/fail.h"
+#include "format/memory.h"
+
+struct hsd_decoder {
+    const hsd_container *container;
+    const hsd_schema *schema;
+    hsd_section_reader reader;
+    hsd_buffer content;
+    hsd_cursor streams[HSD_SECTION_STREAMS];
+    bool invalid; /* something was read that is out of range */
+    hsd_pointer_model pointer_model;
+    hsd_value_model value_model;
+};
+
+hsd_decoder *hsd_decoder_new(const hsd_container *container, const hsd_schema *schema)
+{
+    hsd_decoder *decoder = hsd_memory_take(sizeof *decoder);
+    if (decoder) {
+        decoder->container = container;
+        decoder->schema = schema;
+    }
+    return decoder;
+}
+
+void hsd_decoder_free(hsd_decoder *decoder)
+{
+    if (!decoder)
+        return;
+    hsd_section_reader_free(&decoder->reader);
+    hsd_buffer_free(&decoder->content);
+    hsd_memory_give(decoder, sizeof *decoder);
+}
+
+void hsd_chunk_free(hsd_chunk *chunk)
+{
+    hsd_buffer_free(&chunk->piece_store);
+    hsd_buffer_free(&chunk->word_store);
+    hsd_buffer_free(&chunk->class_store);
+    *chunk = (hsd_chunk){0};
+}
+
+static const hsd_shape *shapes_of(const hsd_decoder *decoder)
+{
+    return HSD_ITEMS(&decoder->schema->shapes, hsd_shape);
+}
+
+static hsd_status load(hsd_decoder *decoder, const hsd_section *section, hsd_error *err)
+{
+    enum { MOST_BYTES_PER_WORD = 32 };
+    if (section->header.raw_bytes > (uint64_t)HSD_CHUNK_MAX_WORDS * MOST_BYTES_PER_WORD)
+        return hsd_section_fail(section, err, "it is larger than a chunk can be");
+    decoder->invalid = false;
+    return hsd_section_read(decoder->container, section, &decoder->reader, err, &decoder->content);
+}
+
+static bool read_lead(hsd_decoder *decoder, hsd_cursor *cursor, uint64_t address, hsd_chunk *chunk,
+                      hsd_piece *lead)
+{
+    uint64_t shape = hsd_cursor_varint(cursor);
+    lead->size_words = hsd_cursor_bounded(cursor, HSD_MAX_OBJECT_WORDS);
+    lead->zone = (uint32_t)hsd_cursor_bounded(cursor, UINT32_MAX);
+    if (shape >= HSD_COUNT(&decoder->schema->shapes, hsd_shape) ||
+        shapes_of(decoder)[shape].size_words || chunk->first_id == 0 ||
+        chunk->lead_offset < decoder->schema->header_words ||
+        chunk->lead_offset >= lead->size_words)
+        return false;
+    uint64_t left = lead->size_words - chunk->lead_offset;
+    lead->shape = (uint32_t)shape;
+    lead->address = address - chunk->lead_offset * sizeof(uint64_t);
+    lead->first_word = 0;
+    lead->word_count = (uint32_t)(left < chunk->word_count ? left : chunk->word_count);
+    chunk->first_id--;
+    return true;
+}
+
+/* Fills pieces from `piece` up to `end`, the first at `address` and at word `used` of the chunk. */
+static bool read_starts(const hsd_decoder *decoder, hsd_cursor tokens, hsd_cursor operands,
+                        uint64_t address, uint64_t used, uint64_t word_count, hsd_piece *piece,
+                        const hsd_piece *end)
+{
+    const hsd_shape *shapes = shapes_of(decoder);
+    const uint64_t shape_count = HSD_COUNT(&decoder->schema->shapes, hsd_shape);
+    const uint64_t header_words = decoder->schema->header_words;
+    uint64_t previous = 0;
+    uint32_t zone = 0;
+    while (piece != end && !tokens.failed) {
+        uint64_t token = hsd_cursor_varint(&tokens), shape = token - HSD_TOKEN_FIRST_SHAPE;
+        if (__builtin_expect(shape >= shape_count, 0)) {
+            if (token == HSD_TOKEN_GAP)
+                address += hsd_unzigzag(hsd_cursor_varint(&operands)) * sizeof(uint64_t);
+            else if (token == HSD_TOKEN_NEXT_PAGE)
+                address = (address | (HSD_PAGE_BYTES - 1)) + 1;
+            else if (token == HSD_TOKEN_ZONE)
+                zone = (uint32_t)hsd_cursor_bounded(&operands, UINT32_MAX);
+            else
+                return false;
+            continue;
+        }
+        uint64_t size = shapes[shape].size_words, here = size;
+        if (size == 0) {
+            size = hsd_cursor_bounded(&operands, HSD_MAX_OBJECT_WORDS);
+            here = size < word_count - used ? size : word_count - used;
+            if (here < header_words)
+                return false;
+        }
+        if (here > word_count - used || address <= previous)
+            return false;
+        *piece++ =
+            (hsd_piece){address, size, (uint32_t)shape, zone, (uint32_t)used, (uint32_t)here};
+        previous = address;
+        address += size * sizeof(uint64_t);
+        used += here;
+    }
+    return used == word_count && hsd_cursor_finished(&tokens) && hsd_cursor_finished(&operands);
+}
+
+static hsd_status decode_objects(hsd_decoder *decoder, const hsd_section *section, hsd_error *err,
+                                 hsd_chunk *chunk)
+{
+    HSD_TRY(load(decoder, section, err));
+    hsd_cursor cursor = hsd_cursor_over(decoder->content.data, decoder->content.size);
+    uint64_t starts = section->header.keys[HSD_CHUNK_KEY_COUNT];
+    uint64_t address = section->header.keys[HSD_CHUNK_KEY_ADDRESS], used = 0;
+    chunk->first_id = section->header.keys[HSD_CHUNK_KEY_FIRST_ID];
+    chunk->word_count = hsd_cursor_bounded(&cursor, HSD_CHUNK_MAX_WORDS);
+    chunk->lead_offset = hsd_cursor_varint(&cursor);
+    if (chunk->word_count == 0 || starts > chunk->word_count)
+        return hsd_section_fail(section, err, "its counts are out of range");
+    if (!hsd_buffer_reserve(&chunk->piece_store, (starts + 1) * sizeof(hsd_piece)))
+        return hsd_fail_memory(err);
+
+    hsd_piece *pieces = HSD_ITEMS(&chunk->piece_store, hsd_piece), *first = pieces;
+    if (chunk->lead_offset) {
+        if (!read_lead(decoder, &cursor, address, chunk, first++))
+            return hsd_section_fail(section, err, "it continues an impossible object");
+        used = pieces->word_count;
+        address += used * sizeof(uint64_t);
+    }
+    uint64_t token_bytes = hsd_cursor_varint(&cursor);
+    const uint8_t *tokens = hsd_cursor_take(&cursor, token_bytes);
+    if (cursor.failed || !read_starts(decoder, hsd_cursor_over(tokens, token_bytes), cursor,
+                                      address, used, chunk->word_count, first, first + starts))
+        return hsd_section_fail(section, err, "its list of objects does not decode");
+    chunk->pieces = pieces;
+    chunk->piece_count = hsd_chunk_first_start(chunk) + starts;
+    return HSD_OK;
+}
+
+static hsd_status open_streams(hsd_decoder *decoder, const hsd_section *section, hsd_error *err)
+{
+    uint64_t sizes[HSD_SECTION_STREAMS];
+    HSD_TRY(load(decoder, section, err));
+    hsd_cursor cursor = hsd_cursor_over(decoder->content.data, decoder->content.size);
+    for (size_t i = 0; i < HSD_SECTION_STREAMS; i++)
+        sizes[i] = hsd_cursor_varint(&cursor);
+    for (size_t i = 0; i < HSD_SECTION_STREAMS; i++) {
+        const uint8_t *bytes = hsd_cursor_take(&cursor, sizes[i]);
+        decoder->streams[i] = hsd_cursor_over(bytes, bytes ? sizes[i] : 0);
+    }
+    if (!hsd_cursor_finished(&cursor))
+        return hsd_section_fail(section, err, "its streams do not add up to its size");
+    return HSD_OK;
+}
+
+static hsd_status close_streams(const hsd_decoder *decoder, const hsd_section *section,
+                                hsd_error *err)
+{
+    if (decoder->invalid)
+        return hsd_section_fail(section, err, "it holds a value that is out of range");
+    for (size_t i = 0; i < HSD_SECTION_STREAMS; i++)
+        if (!hsd_cursor_finished(&decoder->streams[i]))
+            return hsd_section_fail(section, err, "stream %zu does not fit the objects", i);
+    return HSD_OK;
+}
+
+static inline uint64_t get_value(hsd_decoder *decoder, uint32_t column)
+{
+    hsd_value_model *model = &decoder->value_model;
+    uint64_t *column_last = &model->columns[column % HSD_COLUMN_STATES], code;
+    unsigned token = hsd_cursor_byte(&decoder->streams[hsd_token_stream(column)]);
+    unsigned base = token >> HSD_VALUE_WIDTH_BITS, width = token % (1 << HSD_VALUE_WIDTH_BITS);
+    const uint8_t *bytes = hsd_cursor_take(&decoder->streams[hsd_operand_stream(column)], width);
+    if (!bytes || base >= HSD_BASE_COUNT || width > sizeof code) {
+        decoder->invalid = true;
+        return 0;
+    }
+    memcpy(&code, bytes, sizeof code); /* a section is followed by a spare word */
+    code = width ? code & UINT64_MAX >> (64 - 8 * width) : 0;
+    const uint64_t bases[HSD_BASE_COUNT] = {0, *column_last, model->last};
+    return model->last = *column_last = bases[base] + hsd_unzigzag(code);
+}
+
+static inline hsd_word_class get_pointer(hsd_decoder *decoder, uint32_t column, hsd_id self,
+                                         uint64_t *word)
+{
+    hsd_pointer_model *model = &decoder->pointer_model;
+    hsd_id *column_last = &model->columns[column % HSD_COLUMN_STATES].last, target;
+    uint64_t *stride = &model->columns[column % HSD_COLUMN_STATES].stride;
+    hsd_cursor *operands = &decoder->streams[hsd_operand_stream(column)];
+    unsigned token = hsd_cursor_byte(&decoder->streams[hsd_token_stream(column)]);
+    unsigned mode = token >> HSD_REFERENCE_TAG_BITS;
+    if (mode == HSD_POINTER_NEXT) {
+        target = ++model->frontier;
+    } else if (mode == HSD_POINTER_CACHED_STATIC) {
+        target = model->statics[hsd_cursor_byte(operands)];
+    } else if (mode == HSD_POINTER_STRIDE) {
+        target = *column_last + *stride;
+    } else if (mode == HSD_POINTER_FOLLOW) {
+        target = model->frontier = model->last + 1;
+    } else if (mode <= HSD_POINTER_NEAR_LAST) {
+        const hsd_id bases[] = {model->frontier, *column_last, self, model->last};
+        target =
+            bases[mode - HSD_POINTER_NEAR_FRONTIER] + hsd_unzigzag(hsd_cursor_varint(operands));
+    } else if (mode == HSD_POINTER_STATIC) {
+        target = hsd_cursor_varint(operands);
+        model->statics[target % HSD_STATIC_CACHE_SLOTS] = target;
+    } else {
+        decoder->invalid |= mode > HSD_POINTER_BROKEN;
+        *word = mode == HSD_POINTER_NULL ? 0 : hsd_cursor_word(operands);
+        return mode == HSD_POINTER_NULL ? HSD_WORD_NULL : HSD_WORD_BROKEN;
+    }
+    if (mode <= HSD_POINTER_NEAR_LAST) {
+        *stride = target - *column_last;
+        model->last = *column_last = target;
+    }
+    decoder->invalid |= target >= decoder->schema->object_count;
+    *word = hsd_reference(target, hsd_reference_tag(token));
+    return HSD_WORD_REFERENCE;
+}
+
+/* Which of its object's words, counted from the end of the header, a piece's word `at` is. */
+static uint64_t field_of(const hsd_decoder *decoder, const hsd_chunk *chunk, size_t piece,
+                         uint64_t at)
+{
+    return (piece == 0 ? chunk->lead_offset : 0) + at - decoder->schema->header_words;
+}
+
+static void get_runs(hsd_decoder *decoder, const hsd_chunk *chunk, size_t index, uint64_t at,
+                     uint64_t *words, uint8_t *classes)
+{
+    const hsd_piece *piece = &chunk->pieces[index];
+    const hsd_shape *shape = &shapes_of(decoder)[piece->shape];
+    while (at < piece->word_count) {
+        uint64_t run = hsd_cursor_varint(&decoder->streams[HSD_STREAM_OWN]);
+        uint64_t count = run >> HSD_RUN_CLASS_BITS;
+        unsigned word_class = run % (1 << HSD_RUN_CLASS_BITS);
+        if (word_class == HSD_WORD_CODE) {
+            decoder->invalid |= count >= HSD_COUNT(&decoder->schema->shapes, hsd_shape);
+            words[at] = count;
+            classes[at++] = HSD_WORD_CODE;
+        } else if (count == 0 || count > piece->word_count - at ||
+                   word_class > HSD_WORD_REFERENCE) {
+            decoder->invalid = true;
+            return;
+        } else if (word_class == HSD_WORD_REFERENCE) {
+            for (; count > 0; count--, at++)
+                classes[at] = (uint8_t)get_pointer(
+                    decoder, hsd_variable_column(shape, field_of(decoder, chunk, index, at)),
+                    chunk->first_id + index, &words[at]);
+        } else {
+            memset(classes + at, (int)word_class, count);
+            at += count;
+        }
+    }
+}
+
+static void get_references(hsd_decoder *decoder, hsd_chunk *chunk)
+{
+    const uint32_t header_words = decoder->schema->header_words;
+    const hsd_shape *shapes = shapes_of(decoder);
+    memset(&decoder->pointer_model, 0, sizeof decoder->pointer_model);
+    memset(chunk->class_store.data, HSD_WORD_DATA, chunk->word_count);
+    for (size_t i = 0; i < chunk->piece_count && !decoder->invalid; i++) {
+        const hsd_piece *piece = &chunk->pieces[i];
+        const hsd_shape shape = shapes[piece->shape];
+        uint64_t *words = HSD_ITEMS(&chunk->word_store, uint64_t) + piece->first_word;
+        uint8_t *classes = chunk->class_store.data + piece->first_word;
+        uint32_t at = 0;
+        if (i >= hsd_chunk_first_start(chunk)) {
+            words[0] = piece->shape;
+            classes[0] = HSD_WORD_CODE;
+            for (at = 1; at < header_words; at++)
+                classes[at] = HSD_WORD_FIELD;
+        }
+        if (shape.size_words == 0)
+            get_runs(decoder, chunk, i, at, words, classes);
+        for (uint32_t k = 0; k < shape.unused_words; k++)
+            classes[at++] = HSD_WORD_UNUSED;
+        for (uint32_t k = 0; k < shape.pointer_words; k++, at++)
+            classes[at] = (uint8_t)get_pointer(decoder, shape.first_column + k, chunk->first_id + i,
+                                               &words[at]);
+    }
+}
+
+static void get_headers(hsd_decoder *decoder, hsd_chunk *chunk)
+{
+    const uint32_t header_words = decoder->schema->header_words;
+    uint64_t *words = HSD_ITEMS(&chunk->word_store, uint64_t);
+    memset(&decoder->value_model, 0, sizeof decoder->value_model);
+    for (size_t i = hsd_chunk_first_start(chunk); i < chunk->piece_count; i++)
+        for (uint32_t at = 1; at < header_words; at++)
+            words[chunk->pieces[i].first_word + at] =
+                get_value(decoder, hsd_header_column(header_words, chunk->pieces[i].shape, at));
+}
+
+static void get_data(hsd_decoder *decoder, hsd_chunk *chunk)
+{
+    const uint32_t header_words = decoder->schema->header_words;
+    memset(&decoder->value_model, 0, sizeof decoder->value_model);
+    for (size_t i = 0; i < chunk->piece_count; i++) {
+        const hsd_piece *piece = &chunk->pieces[i];
+        const hsd_shape *shape = &shapes_of(decoder)[piece->shape];
+        uint64_t *words = HSD_ITEMS(&chunk->word_store, uint64_t) + piece->first_word;
+        const uint8_t *classes = chunk->classes + piece->first_word;
+        for (uint32_t at = i < hsd_chunk_first_start(chunk) ? 0 : header_words;
+             at < piece->word_count; at++) {
+            if (classes[at] == HSD_WORD_UNUSED)
+                words[at] = 0;
+            else if (classes[at] == HSD_WORD_OCTETS)
+                words[at] = hsd_cursor_word(&decoder->streams[HSD_STREAM_OWN]);
+            else if (classes[at] == HSD_WORD_FIELD || classes[at] == HSD_WORD_DATA)
+                words[at] = get_value(
+                    decoder, shape->size_words
+                                 ? shape->first_column + at - header_words - shape->unused_words
+                                 : hsd_variable_column(shape, field_of(decoder, chunk, i, at)));
+        }
+    }
+}
+
+static hsd_status decode_part(hsd_decoder *decoder, const hsd_section *section,
+                              void (*get)(hsd_decoder *, hsd_chunk *), hsd_error *err,
+                              hsd_chunk *chunk)
+{
+    if (!hsd_buffer_reserve(&chunk->word_store, chunk->word_count * sizeof(uint64_t)) ||
+        !hsd_buffer_reserve(&chunk->class_store, chunk->word_count))
+        return hsd_fail_memory(err);
+    chunk->words = HSD_ITEMS(&chunk->word_store, uint64_t);
+    chunk->classes = chunk->class_store.data;
+    HSD_TRY(open_streams(decoder, section, err));
+    get(decoder, chunk);
+    return close_streams(decoder, section, err);
+}
+
+hsd_status hsd_decode_chunk(hsd_decoder *decoder, const hsd_chunk_sections *sections,
+                            unsigned parts, hsd_error *err, hsd_chunk *chunk)
+{
+    chunk->words = NULL;
+    chunk->classes = NULL;
+    hsd_status status = decode_objects(decoder, sections->objects, err, chunk);
+    if (status == HSD_OK && parts & HSD_PART_HEADERS && sections->headers)
+        status = decode_part(decoder, sections->headers, get_headers, err, chunk);
+    if (status == HSD_OK && parts & (HSD_PART_REFERENCES | HSD_PART_DATA))
+        status = decode_part(decoder, sections->references, get_references, err, chunk);
+    if (status == HSD_OK && parts & HSD_PART_DATA)
+        status = decode_part(decoder, sections->data, get_data, err, chunk);
+    if (status != HSD_OK)
+        chunk->piece_count = 0;
+    return status;
+}

@@ -1,0 +1,132 @@
+#include "format/sink.h"
+
+#include "format/crc32.h"
+#include "format/fail.h"
+#include "format/memory.h"
+#include "format/outfile.h"
+
+/* For a compressor that lives in our memory and never calls malloc. */
+#define ZSTD_STATIC_LINKING_ONLY
+#include <zstd.h>
+
+enum {
+    COMPRESSION_LEVEL = 1,
+    /* Below this, a frame's own entropy tables cost more than they save. */
+    LEAST_FRAME_BYTES = 1024,
+};
+
+static bool is_sound(const hsd_sink *sink)
+{
+    return sink->failure.status == HSD_OK;
+}
+
+static void fail_for_memory(hsd_sink *sink)
+{
+    if (is_sound(sink))
+        hsd_error_set(&sink->failure, HSD_E_NOMEM, "out of memory");
+}
+
+static void write_bytes(hsd_sink *sink, const void *bytes, size_t size)
+{
+    if (is_sound(sink) && !hsd_write_all(sink->fd, bytes, size))
+        hsd_error_set_errno(&sink->failure, "cannot write the dump");
+    sink->written_bytes += size;
+}
+
+void hsd_sink_open(hsd_sink *sink, int fd)
+{
+    *sink = (hsd_sink){.fd = fd, .workspace_bytes = 2 * ZSTD_estimateCCtxSize(COMPRESSION_LEVEL)};
+    sink->workspace = hsd_memory_take(sink->workspace_bytes);
+    if (sink->workspace)
+        sink->compressor = ZSTD_initStaticCCtx(sink->workspace, sink->workspace_bytes);
+    if (!sink->compressor)
+        fail_for_memory(sink);
+
+    hsd_file_header header = {.version = HSD_FORMAT_VERSION};
+    for (size_t i = 0; i < HSD_MAGIC_BYTES; i++)
+        header.magic[i] = HSD_MAGIC[i];
+    header.checksum = hsd_crc32(&header, offsetof(hsd_file_header, checksum));
+    write_bytes(sink, &header, sizeof header);
+}
+
+void hsd_sink_close(hsd_sink *sink)
+{
+    hsd_memory_give(sink->workspace, sink->workspace_bytes);
+    hsd_buffer_free(&sink->pending);
+    hsd_buffer_free(&sink->stored);
+    hsd_buffer_free(&sink->index);
+    sink->workspace = sink->compressor = NULL;
+}
+
+static void compress_frame(hsd_sink *sink, const hsd_buffer *content)
+{
+    size_t bound = ZSTD_compressBound(content->size);
+    if (content->failed || !hsd_buffer_reserve(&sink->stored, bound))
+        fail_for_memory(sink);
+    if (!is_sound(sink) || content->size == 0)
+        return;
+    size_t size = ZSTD_compressCCtx(sink->compressor, sink->stored.data + sink->stored.size, bound,
+                                    content->data, content->size, COMPRESSION_LEVEL);
+    if (ZSTD_isError(size))
+        hsd_error_set(&sink->failure, HSD_E_NOMEM, "zstd: %s", ZSTD_getErrorName(size));
+    else
+        sink->stored.size += size;
+}
+
+static void compress_parts(hsd_sink *sink, const hsd_buffer *parts, size_t count)
+{
+    sink->stored.size = sink->pending.size = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (parts[i].size < LEAST_FRAME_BYTES && !parts[i].failed) {
+            hsd_buffer_put(&sink->pending, parts[i].data, parts[i].size);
+            continue;
+        }
+        compress_frame(sink, &sink->pending);
+        compress_frame(sink, &parts[i]);
+        sink->pending.size = 0;
+    }
+    compress_frame(sink, &sink->pending);
+}
+
+void hsd_sink_put_parts(hsd_sink *sink, const char *type, uint32_t flags, const uint64_t *keys,
+                        const hsd_buffer *parts, size_t count)
+{
+    hsd_section_header header = {.flags = flags};
+    memcpy(header.type, type, sizeof header.type);
+    if (keys)
+        memcpy(header.keys, keys, sizeof header.keys);
+    for (size_t i = 0; i < count; i++)
+        header.raw_bytes += parts[i].size;
+    if (header.raw_bytes > HSD_SECTION_MAX_BYTES && is_sound(sink))
+        hsd_error_set(&sink->failure, HSD_E_UNSUPPORTED, "section %s would be over 1 GiB", type);
+    compress_parts(sink, parts, count);
+    header.stored_bytes = sink->stored.size;
+    header.payload_checksum = hsd_crc32(sink->stored.data, sink->stored.size);
+    header.checksum = hsd_crc32(&header, offsetof(hsd_section_header, checksum));
+    write_bytes(sink, &header, sizeof header);
+    write_bytes(sink, sink->stored.data, sink->stored.size);
+    hsd_buffer_put(&sink->index, &header, sizeof header);
+}
+
+void hsd_sink_put(hsd_sink *sink, const char *type, uint32_t flags, hsd_buffer *content)
+{
+    hsd_sink_put_parts(sink, type, flags, NULL, content, 1);
+    hsd_buffer_free(content);
+}
+
+hsd_status hsd_sink_finish(hsd_sink *sink, hsd_error *err)
+{
+    uint64_t keys[HSD_SECTION_KEYS] = {sink->written_bytes};
+    hsd_buffer index = sink->index;
+    sink->index = (hsd_buffer){0};
+    hsd_sink_put(sink, HSD_SECTION_INDEX, HSD_SECTION_REQUIRED, &index);
+    hsd_sink_put_parts(sink, HSD_SECTION_END, HSD_SECTION_REQUIRED, keys, NULL, 0);
+    return hsd_sink_status(sink, err);
+}
+
+hsd_status hsd_sink_status(const hsd_sink *sink, hsd_error *err)
+{
+    if (!is_sound(sink))
+        *err = sink->failure;
+    return sink->failure.status;
+}

@@ -1,0 +1,34 @@
+/* Writes a container: compresses and checksums sections, and ends with their index. It never
+ * seeks. Failure is sticky: later calls do nothing, and hsd_sink_status reports the first cause. */
+#ifndef HSD_FORMAT_SINK_H
+#define HSD_FORMAT_SINK_H
+
+#include "format/buffer.h"
+#include "format/section.h"
+#include "hsdump/error.h"
+
+typedef struct {
+    int fd;
+    uint64_t written_bytes;
+    hsd_error failure;
+    void *workspace, *compressor;
+    size_t workspace_bytes;
+    hsd_buffer pending, stored, index;
+} hsd_sink;
+
+/* Writes the file's header. Always close the sink; fd stays the caller's. */
+void hsd_sink_open(hsd_sink *sink, int fd);
+void hsd_sink_close(hsd_sink *sink);
+
+/* Writes a section whose content is the parts, joined. Parts that differ in kind compress better
+ * apart. keys may be NULL for zeroes. A part that failed to grow fails the sink. */
+void hsd_sink_put_parts(hsd_sink *sink, const char *type, uint32_t flags, const uint64_t *keys,
+                        const hsd_buffer *parts, size_t count);
+/* The same for one part and no keys. Frees the content. */
+void hsd_sink_put(hsd_sink *sink, const char *type, uint32_t flags, hsd_buffer *content);
+
+/* Writes the index and the end mark. */
+hsd_status hsd_sink_finish(hsd_sink *sink, hsd_error *err);
+hsd_status hsd_sink_status(const hsd_sink *sink, hsd_error *err);
+
+#endif
