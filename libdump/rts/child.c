@@ -1,0 +1,258 @@
+#include "libdump/rts/child.h"
+
+#include "format/fail.h"
+#include "format/outfile.h"
+#include "libdump/capture/procfs.h"
+#include "libdump/rts/self.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    /* Low, but not so low that a busy program starves it while their shared pages drift apart. */
+    NICENESS = 10,
+    RELEASE_WAIT_NS = 200 * 1000 * 1000,
+    NS_PER_SECOND = 1000 * 1000 * 1000,
+    MOST_NAMES_TRIED = 100000,
+};
+
+/* Lives in memory that both processes share. */
+struct hsd_child {
+    pid_t pid, parent;
+    sem_t released; /* posted when the child has closed the program's descriptors */
+    atomic_bool finishing, finished, abandoned, announced;
+    unsigned number;
+    uint64_t pause_ns, file_bytes, undecodable_pointers;
+    hsd_error failure;
+    char first_path[PATH_MAX], path[PATH_MAX];
+};
+
+static void close_from(int first)
+{
+#ifdef SYS_close_range
+    if (syscall(SYS_close_range, first, ~0u, 0) == 0)
+        return;
+#endif
+    /* FDSize is the size of the descriptor table, which is far below the limit. */
+    static const char label[] = "FDSize:";
+    hsd_buffer status = {0};
+    close(first); /* reading the file needs a free descriptor */
+    const char *at =
+        hsd_proc_read(0, "status", &status) ? strstr((char *)status.data, label) : NULL;
+    long end = at ? strtol(at + strlen(label), NULL, 10) : sysconf(_SC_OPEN_MAX);
+    for (int fd = first; fd < end; fd++)
+        close(fd);
+}
+
+/* Keeps only stderr, for the case that the program exits first; and not even that if a socket. */
+static void release_descriptors(hsd_child *child)
+{
+    struct stat about;
+    close(STDIN_FILENO);
+    close(STDOUT_FILENO);
+    if (fstat(STDERR_FILENO, &about) != 0 || S_ISSOCK(about.st_mode))
+        close(STDERR_FILENO);
+    close_from(STDERR_FILENO + 1);
+    sem_post(&child->released);
+    /* The dump must not land on a descriptor that messages go to. */
+    for (int fd = 0; fd >= 0 && fd < STDERR_FILENO;)
+        fd = open("/dev/null", O_RDWR);
+}
+
+static void become_expendable(void)
+{
+    static const char first_victim[] = "1000";
+    int fd = open("/proc/self/oom_score_adj", O_WRONLY);
+    if (fd >= 0) {
+        hsd_write_all(fd, first_victim, strlen(first_victim));
+        close(fd);
+    }
+    if (getpriority(PRIO_PROCESS, 0) < NICENESS)
+        setpriority(PRIO_PROCESS, 0, NICENESS);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    prctl(PR_SET_NAME, "hsdump-writer");
+    /* The program's handlers must never run here. Every other signal stays blocked. */
+    sigset_t terminate;
+    sigemptyset(&terminate);
+    sigaddset(&terminate, SIGTERM);
+    signal(SIGTERM, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &terminate, NULL);
+}
+
+static const char *separator_after(const char *directory)
+{
+    size_t length = strlen(directory);
+    return length && directory[length - 1] != '/' ? "/" : "";
+}
+
+static hsd_status choose_path(hsd_child *child, const char *directory)
+{
+    char working[PATH_MAX] = "";
+    /* glibc's getcwd may call malloc. Without a working directory the path stays relative. */
+    if (directory[0] != '/' &&
+        (syscall(SYS_getcwd, working, sizeof working) < 0 || working[0] != '/'))
+        working[0] = '\0';
+    if (snprintf(child->path, sizeof child->path, "%s%s%s%s%s.%d.%03u.hsd", working,
+                 separator_after(working), directory, separator_after(directory),
+                 program_invocation_short_name, (int)child->parent, child->number) >= PATH_MAX)
+        return hsd_fail(&child->failure, HSD_E_IO, "the path in HSDUMP_DIR is too long");
+    return HSD_OK;
+}
+
+static hsd_status publish(hsd_child *child, hsd_outfile *file, const char *directory)
+{
+    atomic_store(&child->finishing, true);
+    for (int tries = 0; hsd_outfile_publish(file, child->path, false, &child->failure) != HSD_OK;) {
+        if (errno != EEXIST || ++tries == MOST_NAMES_TRIED)
+            return HSD_E_IO;
+        child->number++;
+        HSD_TRY(choose_path(child, directory));
+    }
+    child->number++;
+    return child->failure.status = HSD_OK;
+}
+
+static hsd_status write_file(hsd_child *child, const hsd_child_task *task, uint64_t taken_ns)
+{
+    hsd_outfile file;
+    hsd_write_result result;
+    hsd_self_dump dump = {.parent = child->parent,
+                          .taken_ns = taken_ns,
+                          .pause_ns = child->pause_ns,
+                          .after_major_gc = task->after_major_gc,
+                          .options.all_blocks = task->settings->all_blocks};
+    HSD_TRY(choose_path(child, task->settings->directory));
+    memcpy(child->first_path, child->path, sizeof child->path);
+    HSD_TRY(hsd_outfile_open(&file, child->path, S_IRUSR | S_IWUSR, &child->failure));
+    fchmod(file.fd, S_IRUSR | S_IWUSR); /* whatever the umask */
+    hsd_status status = hsd_write_self(&dump, file.fd, &child->failure, &result);
+    if (status == HSD_OK) {
+        child->file_bytes = result.file_bytes;
+        child->undecodable_pointers = result.undecodable_pointers;
+        status = publish(child, &file, task->settings->directory);
+    } else {
+        hsd_error_prefix(&child->failure, "%s", child->path);
+    }
+    hsd_outfile_close(&file);
+    return status;
+}
+
+static _Noreturn void run_child(hsd_child *child, const hsd_child_task *task, uint64_t start_ns)
+{
+    uint64_t taken_ns = hsd_wall_clock_ns();
+    release_descriptors(child);
+    child->pause_ns = task->collection_ns + hsd_steady_clock_ns() - start_ns;
+    become_expendable();
+    hsd_status status = write_file(child, task, taken_ns);
+    atomic_store(&child->finished, true);
+    if (atomic_load(&child->abandoned) || getppid() != child->parent)
+        hsd_child_announce(child);
+    _exit(status != HSD_OK);
+}
+
+/* Until then, a socket or lock that the program closed would stay open. */
+static void await_release(hsd_child *child)
+{
+    uint64_t deadline_ns = hsd_wall_clock_ns() + RELEASE_WAIT_NS;
+    sem_timedwait(&child->released, &(struct timespec){(time_t)(deadline_ns / NS_PER_SECOND),
+                                                       (long)(deadline_ns % NS_PER_SECOND)});
+}
+
+hsd_child *hsd_child_start(const hsd_child_task *task, hsd_error *err)
+{
+    uint64_t start_ns = hsd_steady_clock_ns();
+    hsd_child *child =
+        mmap(NULL, sizeof *child, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (child == MAP_FAILED) {
+        hsd_error_set_errno(err, "cannot fork the writer");
+        return NULL;
+    }
+    child->parent = getpid();
+    child->number = task->number;
+    sem_init(&child->released, 1, 0);
+
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    long pid = syscall(SYS_clone, 0, 0, 0, 0, 0);
+    if (pid == 0)
+        run_child(child, task, start_ns);
+    if (pid < 0) {
+        hsd_error_set_errno(err, "cannot fork the writer");
+        hsd_child_free(child);
+        child = NULL;
+    } else {
+        child->pid = (pid_t)pid;
+        await_release(child);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return child;
+}
+
+void hsd_child_free(hsd_child *child)
+{
+    if (child)
+        munmap(child, sizeof *child);
+}
+
+bool hsd_child_is_finishing(const hsd_child *child)
+{
+    return atomic_load(&child->finishing);
+}
+
+unsigned hsd_child_wait(hsd_child *child)
+{
+    char partial[PATH_MAX];
+    int status = 0;
+    while (waitpid(child->pid, &status, __WALL) < 0 && errno == EINTR)
+        continue;
+    if (atomic_load(&child->finished))
+        return child->number;
+    if (child->first_path[0] && hsd_outfile_partial_path(child->first_path, child->pid, partial))
+        unlink(partial);
+    int cause = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    hsd_error_set(&child->failure, HSD_E_IO, "the writer was killed by signal %d%s", cause,
+                  cause == SIGKILL ? ", perhaps for want of memory" : "");
+    return child->number;
+}
+
+void hsd_child_announce(hsd_child *child)
+{
+    static const char *const units[] = {"kB", "MB", "GB", "TB"};
+    if (atomic_exchange(&child->announced, true))
+        return;
+    if (child->failure.status != HSD_OK) {
+        hsd_say("no dump: %s", child->failure.text);
+        return;
+    }
+    /* Integers only: the program may have set a locale with a decimal comma. */
+    unsigned long long tenths = child->file_bytes / 100, pause_tenths = child->pause_ns / 100000;
+    size_t unit = 0;
+    for (; tenths >= 10000 && unit + 1 < HSD_LENGTH(units); unit++)
+        tenths /= 1000;
+    char losses[64] = "";
+    if (child->undecodable_pointers)
+        snprintf(losses, sizeof losses, "; %llu pointers did not decode",
+                 (unsigned long long)child->undecodable_pointers);
+    hsd_say("wrote %s (%llu.%llu %s, paused %llu.%llu ms)%s", child->path, tenths / 10, tenths % 10,
+            units[unit], pause_tenths / 10, pause_tenths % 10, losses);
+}
+
+void hsd_child_abandon(hsd_child *child)
+{
+    atomic_store(&child->abandoned, true);
+    if (atomic_load(&child->finished))
+        hsd_child_announce(child);
+}

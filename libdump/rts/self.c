@@ -1,0 +1,184 @@
+#include "libdump/rts/self.h"
+
+#include "format/facts.h"
+#include "format/fail.h"
+#include "format/memory.h"
+#include "libdump/capture/headroom.h"
+#include "libdump/capture/procfs.h"
+#include "libdump/rts/runtime.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <sys/mman.h>
+
+enum {
+    FIRST_STABLE_TABLE_ENTRIES = 64,
+    LEAST_HEADROOM_BYTES = 16 << 20,
+    HEADROOM_INTERVAL_NS = 20 * 1000 * 1000,
+};
+
+typedef struct {
+    hsd_subject subject;
+    hsd_mappings mappings;
+    const hsd_mapping *last_read;
+    uint8_t *committed;
+    uint64_t next_check_ns;
+} self;
+
+static bool read_own(void *context, uint64_t address, void *out, size_t size)
+{
+    self *me = context;
+    for (uint64_t at = address; at - address < size; at = me->last_read->end) {
+        if (!me->last_read || at < me->last_read->start || at >= me->last_read->end)
+            me->last_read = hsd_mapping_find(me->subject.mappings, me->subject.mapping_count, at);
+        if (!me->last_read || !(me->last_read->flags & HSD_MAPPING_READ))
+            return false;
+    }
+    memcpy(out, (const void *)address, size);
+    return true;
+}
+
+static int open_own_file(void *context, const hsd_mapping *mapping)
+{
+    const self *me = context;
+    const hsd_mapping *program =
+        hsd_mapping_find(me->subject.mappings, me->subject.mapping_count, (uint64_t)open_own_file);
+    /* This link still works when the program has been replaced on disk. */
+    bool is_program = program && strcmp(program->path, mapping->path) == 0;
+    return open(is_program ? "/proc/self/exe" : mapping->path, O_RDONLY | O_NONBLOCK);
+}
+
+/* The program can then write to these pages without copying them. */
+static void release_own(void *context, uint64_t address, uint64_t size)
+{
+    (void)context;
+    madvise((void *)address, size, MADV_DONTNEED);
+}
+
+static hsd_status check_headroom(void *context, hsd_error *err)
+{
+    self *me = context;
+    uint64_t now_ns = hsd_steady_clock_ns();
+    if (now_ns < me->next_check_ns)
+        return HSD_OK;
+    me->next_check_ns = now_ns + HEADROOM_INTERVAL_NS;
+    if (hsd_memory_headroom(0) < LEAST_HEADROOM_BYTES)
+        return hsd_fail(err, HSD_E_NOMEM,
+                        "gave up with under %d MiB of memory left for the program",
+                        LEAST_HEADROOM_BYTES >> 20);
+    return HSD_OK;
+}
+
+static void widen_heap(void *context, uint64_t megablock)
+{
+    hsd_subject *subject = context;
+    if (!subject->heap_start || megablock < subject->heap_start)
+        subject->heap_start = megablock;
+    if (megablock >= subject->heap_end)
+        subject->heap_end = megablock + HSD_MEGABLOCK_BYTES;
+}
+
+static void note_committed(void *context, uint64_t megablock)
+{
+    self *me = context;
+    me->committed[(megablock - me->subject.heap_start) / HSD_MEGABLOCK_BYTES] = 1;
+}
+
+static bool find_heap(self *me, const hsd_runtime *runtime)
+{
+    hsd_subject *subject = &me->subject;
+    runtime->list_megablocks(widen_heap, subject);
+    /* Megablocks that the runtime has given back can stay resident until the kernel wants them. */
+    const hsd_mapping *last =
+        hsd_mapping_find(subject->mappings, subject->mapping_count, subject->heap_end - 1);
+    if (last && last->end % HSD_MEGABLOCK_BYTES == 0)
+        subject->heap_end = last->end;
+    uint64_t bytes = subject->heap_end - subject->heap_start;
+    uint8_t *resident = hsd_memory_take(bytes / HSD_BLOCK_BYTES);
+    subject->committed = me->committed = hsd_memory_take(bytes / HSD_MEGABLOCK_BYTES);
+    subject->heap = (const uint8_t *)subject->heap_start;
+    if (!resident || !me->committed)
+        return false;
+    runtime->list_megablocks(note_committed, me);
+    if (mincore((void *)subject->heap_start, bytes, resident) == 0)
+        subject->resident = resident;
+    return true;
+}
+
+/* A fork does not copy the page tables of files, so only the parent knows what is resident. */
+static void add_resident_sizes(self *me, pid_t parent, hsd_buffer *facts)
+{
+    hsd_mappings theirs = {0};
+    if (hsd_proc_mappings(parent, true, &theirs) && theirs.list.size) {
+        uint64_t total = 0;
+        for (size_t i = 0; i < me->subject.mapping_count; i++) {
+            hsd_mapping *ours = &HSD_ITEMS(&me->mappings.list, hsd_mapping)[i];
+            const hsd_mapping *same =
+                hsd_mapping_find(HSD_ITEMS(&theirs.list, hsd_mapping),
+                                 HSD_COUNT(&theirs.list, hsd_mapping), ours->end - 1);
+            bool is_new = same && (i == 0 || ours[-1].end <= same->start);
+            total += ours->resident_bytes =
+                is_new && same->resident_bytes != HSD_UNKNOWN ? same->resident_bytes : 0;
+        }
+        hsd_facts_put_number(facts, "resident_bytes", total);
+    }
+    hsd_mappings_free(&theirs);
+}
+
+/* The table's size is private to the runtime, but it only ever doubles, and malloc knows it. */
+static uint64_t stable_table_entries(uint64_t table)
+{
+    uint64_t entries = FIRST_STABLE_TABLE_ENTRIES, room = malloc_usable_size((void *)table);
+    while (2 * entries * HSD_WORD_BYTES <= room)
+        entries *= 2;
+    return table ? entries : 0;
+}
+
+static void put_number(void *facts, const char *name, uint64_t value)
+{
+    hsd_facts_put_number(facts, name, value);
+}
+
+static void put_facts(const hsd_self_dump *dump, const hsd_runtime *runtime, hsd_buffer *facts)
+{
+    hsd_proc_put_facts(dump->parent, dump->taken_ns, facts);
+    hsd_facts_put_text(facts, "source", "signal");
+    hsd_facts_put_text(facts, "ghc_version", runtime->ghc_version);
+    hsd_facts_put_text(facts, "way", runtime->way);
+    hsd_facts_put_text(facts, "consistency", dump->after_major_gc ? "major-gc" : "minor-gc");
+    hsd_facts_put_number(facts, "pause_ns", dump->pause_ns);
+    if (runtime->heap_profile)
+        hsd_facts_put_text(facts, "heap_profile", runtime->heap_profile);
+    runtime->list_numbers(put_number, facts);
+}
+
+hsd_status hsd_write_self(const hsd_self_dump *dump, int fd, hsd_error *err,
+                          hsd_write_result *result)
+{
+    hsd_runtime runtime;
+    hsd_buffer facts = {0};
+    self me = {0};
+    hsd_glue_describe(&runtime);
+    if (!hsd_proc_mappings(0, false, &me.mappings))
+        return hsd_fail_errno(err, "cannot read /proc/self/maps");
+    me.subject = (hsd_subject){
+        .layout = &runtime.layout,
+        .mappings = HSD_ITEMS(&me.mappings.list, hsd_mapping),
+        .mapping_count = HSD_COUNT(&me.mappings.list, hsd_mapping),
+        .context = &me,
+        .read = read_own,
+        .open_file = open_own_file,
+        .release = release_own,
+        .carry_on = check_headroom,
+        .first_generation = runtime.first_generation,
+        .stable_table = runtime.stable_table,
+        .stable_count = stable_table_entries(runtime.stable_table),
+        .may_keep_cafs = runtime.keeps_cafs,
+        .facts = &facts,
+    };
+    put_facts(dump, &runtime, &facts);
+    add_resident_sizes(&me, dump->parent, &facts);
+    if (!find_heap(&me, &runtime))
+        return hsd_fail_memory(err);
+    return hsd_write_dump(&me.subject, &dump->options, fd, err, result);
+}

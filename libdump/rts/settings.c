@@ -1,0 +1,82 @@
+#include "libdump/rts/settings.h"
+
+#include "format/buffer.h"
+#include "format/outfile.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+void hsd_say(const char *fmt, ...)
+{
+    char line[PATH_MAX + 512] = "hsdump: ";
+    int saved_errno = errno;
+    size_t length = strlen(line);
+    va_list args;
+    va_start(args, fmt);
+    vsnprintf(line + length, sizeof line - length - 1, fmt, args);
+    va_end(args);
+    for (; line[length]; length++)
+        if ((unsigned char)line[length] < ' ')
+            line[length] = '?';
+    line[length++] = '\n';
+    hsd_write_all(STDERR_FILENO, line, length);
+    errno = saved_errno;
+}
+
+/* Signals that the runtime needs, that report faults or that cannot be caught are left out. */
+static int parse_signal(const char *text)
+{
+    static const struct {
+        const char *name;
+        int number;
+    } usable[] = {{"USR1", SIGUSR1}, {"USR2", SIGUSR2}, {"HUP", SIGHUP},   {"WINCH", SIGWINCH},
+                  {"URG", SIGURG},   {"PWR", SIGPWR},   {"ALRM", SIGALRM}, {"PROF", SIGPROF},
+                  {"TTIN", SIGTTIN}, {"TTOU", SIGTTOU}, {"XCPU", SIGXCPU}, {"IO", SIGIO}};
+    static const char real_time[] = "RTMIN";
+    char *end;
+    if (strncasecmp(text, "SIG", strlen("SIG")) == 0)
+        text += strlen("SIG");
+    bool is_real_time = strncasecmp(text, real_time, strlen(real_time)) == 0;
+    long number = strtol(text + (is_real_time ? strlen(real_time) : 0), &end, 10);
+    number = *end || number < 0 || number > SIGRTMAX ? 0 : number + (is_real_time ? SIGRTMIN : 0);
+    for (size_t i = 0; i < HSD_LENGTH(usable); i++)
+        if (number == usable[i].number || strcasecmp(text, usable[i].name) == 0)
+            return usable[i].number;
+    return number >= SIGRTMIN && number <= SIGRTMAX ? (int)number : 0;
+}
+
+/* A set-user-id program must not let its caller choose where the heap goes. */
+static const char *variable(const char *name)
+{
+    const char *value = secure_getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static bool choice(const char *name, const char *on, const char *off)
+{
+    const char *value = variable(name);
+    if (value && strcasecmp(value, on) != 0 && strcasecmp(value, off) != 0)
+        hsd_say("%s=%s is neither %s nor %s; using %s", name, value, on, off, off);
+    return value && strcasecmp(value, on) == 0;
+}
+
+void hsd_settings_read(hsd_settings *settings)
+{
+    const char *directory = variable("HSDUMP_DIR"), *signal_name = variable("HSDUMP_SIGNAL");
+    snprintf(settings->directory, sizeof settings->directory, "%s", directory ? directory : "");
+    settings->major_gc = choice("HSDUMP_GC", "major", "minor");
+    settings->all_blocks = choice("HSDUMP_BLOCKS", "all", "live");
+    settings->signal = signal_name ? parse_signal(signal_name) : SIGUSR2;
+    if (signal_name && strcasecmp(signal_name, "none") == 0)
+        return;
+    if (!settings->signal) {
+        hsd_say("HSDUMP_SIGNAL=%s is not a signal that can ask for a dump; using USR2",
+                signal_name);
+        settings->signal = SIGUSR2;
+    }
+}

@@ -1,0 +1,280 @@
+/* From a signal to a child at the end of a collection.
+ *
+ *   IDLE -> REQUESTED   the signal handler; signals in any other state are coalesced
+ *        -> FORKING     the runtime's hook, at the end of the next collection
+ *        -> WRITING     the same, once the child exists
+ *        -> IDLE        the watcher thread, when it has reaped the child
+ *
+ * A busy program collects by itself. An idle one is asked to: by a short-lived thread if the
+ * runtime is threaded, and otherwise by a Haskell signal handler (HsdumpMain.hs). */
+#include "libdump/capture/procfs.h"
+#include "libdump/rts/child.h"
+#include "libdump/rts/runtime.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+enum { IDLE, REQUESTED, FORKING, WRITING };
+
+enum {
+    NS_PER_MS = 1000 * 1000,
+    NS_PER_SECOND = 1000 * NS_PER_MS,
+    OWN_COLLECTION_WAIT_MS = 5,
+    PATIENCE_MS = 5000,
+    FIRST_HANDLER_CHECK_MS = 500,
+    LAST_HANDLER_CHECK_MS = 64000,
+};
+
+static hsd_settings settings;
+static atomic_int state;
+static atomic_bool started, exiting, watched, asking, collecting, signalled_late, haskell_notified;
+static sem_t news; /* posted after each change of state */
+
+/* Held while a thread of ours is inside the runtime, which must not shut down under it. */
+static pthread_mutex_t runtime_gate = PTHREAD_MUTEX_INITIALIZER;
+
+static _Atomic(hsd_child *) child; /* the latest; it stays mapped for the signal handler */
+static hsd_child *earlier_child;
+static hsd_error fork_failure;
+static unsigned next_number = 1;
+static void (*runtime_handler)(int, siginfo_t *, void *);
+
+static bool advance(int from, int to)
+{
+    return atomic_compare_exchange_strong(&state, &from, to);
+}
+
+static void on_signal(int number, siginfo_t *info, void *registers)
+{
+    int saved_errno = errno;
+    const hsd_child *latest = atomic_load(&child);
+    /* Whoever has seen the file may already want the next one. */
+    if (atomic_load(&state) == WRITING && latest && hsd_child_is_finishing(latest))
+        atomic_store(&signalled_late, true);
+    if (advance(IDLE, REQUESTED)) {
+        atomic_store(&signalled_late, false);
+        sem_post(&news);
+        /* The runtime exits if more than a few signals wait for their Haskell handler. */
+        if (runtime_handler && !atomic_exchange(&haskell_notified, true))
+            runtime_handler(number, info, registers);
+    }
+    errno = saved_errno;
+}
+
+static void install_handler(struct sigaction *previous)
+{
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+    sigemptyset(&action.sa_mask);
+    sigaction(settings.signal, &action, previous);
+}
+
+static bool handler_is_ours(void)
+{
+    struct sigaction action;
+    return sigaction(settings.signal, NULL, &action) != 0 || action.sa_sigaction == on_signal;
+}
+
+/* Our threads block every signal, so that the program's own go where they always did. */
+static bool start_thread(void *(*run)(void *))
+{
+    sigset_t all, before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    bool running = pthread_create(&thread, NULL, run, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (running)
+        pthread_detach(thread);
+    return running;
+}
+
+static bool wants_collection(void)
+{
+    return atomic_load(&state) == REQUESTED && !atomic_load(&exiting);
+}
+
+/* With several capabilities a request can return without a collection, so ask until one comes. */
+static void collect_until_served(void)
+{
+    atomic_store(&collecting, true);
+    while (wants_collection())
+        hsd_glue_collect(settings.major_gc);
+    atomic_store(&collecting, false);
+}
+
+static void *ask_runtime(void *unused)
+{
+    pthread_mutex_lock(&runtime_gate);
+    if (wants_collection()) {
+        collect_until_served();
+        hsd_glue_thread_done();
+    }
+    pthread_mutex_unlock(&runtime_gate);
+    atomic_store(&asking, false);
+    return unused;
+}
+
+static void await_news(uint64_t milliseconds)
+{
+    uint64_t deadline_ns = hsd_wall_clock_ns() + milliseconds * NS_PER_MS;
+    sem_timedwait(&news, &(struct timespec){(time_t)(deadline_ns / NS_PER_SECOND),
+                                            (long)(deadline_ns % NS_PER_SECOND)});
+}
+
+static void await_safe_point(void)
+{
+    uint64_t start_ns = hsd_steady_clock_ns();
+    for (bool warned = false; wants_collection();) {
+        await_news(warned ? PATIENCE_MS : OWN_COLLECTION_WAIT_MS);
+        uint64_t waited_ms = (hsd_steady_clock_ns() - start_ns) / NS_PER_MS;
+        if (!wants_collection() || waited_ms < OWN_COLLECTION_WAIT_MS || !atomic_load(&started))
+            continue;
+        const char *obstacle = hsd_glue_cannot_collect();
+        if (!obstacle && hsd_glue_is_threaded() && !atomic_exchange(&asking, true) &&
+            !start_thread(ask_runtime))
+            atomic_store(&asking, false);
+        if (!warned && waited_ms >= PATIENCE_MS) {
+            hsd_say("no dump yet, it will follow the next collection: %s",
+                    obstacle ? obstacle
+                             : "the program is in a loop that does not allocate, or in a foreign "
+                               "call that blocks the runtime");
+            warned = true;
+        }
+    }
+}
+
+static void finish_dump(void)
+{
+    hsd_child *latest = atomic_load(&child);
+    hsd_error failure = fork_failure;
+    if (failure.status == HSD_OK)
+        next_number = hsd_child_wait(latest);
+    /* First, since whoever reads the line may signal again at once. */
+    atomic_store(&state, IDLE);
+    if (failure.status == HSD_OK)
+        hsd_child_announce(latest);
+    else
+        hsd_say("no dump: %s", failure.text);
+    if (atomic_exchange(&signalled_late, false) && handler_is_ours())
+        kill(getpid(), settings.signal);
+}
+
+static void *watch(void *unused)
+{
+    for (uint64_t wait_ms = FIRST_HANDLER_CHECK_MS; !atomic_load(&exiting);) {
+        int now = atomic_load(&state);
+        if (now == REQUESTED) {
+            await_safe_point();
+        } else if (now == WRITING) {
+            finish_dump();
+        } else if (now == IDLE && atomic_load(&started) && !handler_is_ours()) {
+            hsd_say("no dumps: the program has taken over signal %d; name another in HSDUMP_SIGNAL",
+                    settings.signal);
+            while (sem_wait(&news) != 0 || atomic_load(&state) == IDLE)
+                continue;
+        } else {
+            await_news(wait_ms);
+            wait_ms *= wait_ms < LAST_HANDLER_CHECK_MS ? 2 : 1;
+        }
+    }
+    return unused;
+}
+
+static bool ensure_watcher(void)
+{
+    if (!atomic_load(&watched))
+        atomic_store(&watched, start_thread(watch));
+    return atomic_load(&watched);
+}
+
+/* A process that the program forks has none of our threads. Most go on to exec, so it gets a
+ * watcher only once it turns out to run Haskell code. */
+static void on_fork_in_child(void)
+{
+    runtime_gate = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    sem_init(&news, 0, 0);
+    atomic_store(&state, IDLE);
+    atomic_store(&child, NULL);
+    atomic_store(&watched, false);
+    atomic_store(&asking, false);
+    atomic_store(&collecting, false);
+    atomic_store(&signalled_late, false);
+    atomic_store(&haskell_notified, false);
+    next_number = 1;
+}
+
+int hsd_trigger_install(void)
+{
+    hsd_settings_read(&settings);
+    if (!settings.signal)
+        return 0;
+    sem_init(&news, 0, 0);
+    pthread_atfork(NULL, NULL, on_fork_in_child);
+    install_handler(NULL);
+    ensure_watcher();
+    return settings.signal;
+}
+
+void hsd_trigger_adopt_handler(void)
+{
+    struct sigaction previous;
+    install_handler(&previous);
+    runtime_handler = previous.sa_sigaction;
+}
+
+void hsd_trigger_on_start(void)
+{
+    atomic_store(&started, true);
+}
+
+void hsd_trigger_serve(void)
+{
+    atomic_store(&haskell_notified, false);
+    collect_until_served();
+}
+
+void hsd_trigger_on_collection(bool major, uint64_t elapsed_ns)
+{
+    if (!atomic_load(&started) || atomic_load(&exiting))
+        return;
+    int saved_errno = errno;
+    if (!ensure_watcher()) {
+        if (advance(REQUESTED, IDLE))
+            hsd_say("no dump: cannot start a thread to wait for the writer");
+    } else if ((major || !settings.major_gc) && advance(REQUESTED, FORKING)) {
+        hsd_child_task task = {.settings = &settings,
+                               .number = next_number,
+                               .after_major_gc = major,
+                               .collection_ns = atomic_load(&collecting) ? elapsed_ns : 0};
+        fork_failure.status = HSD_OK;
+        hsd_child *fresh = hsd_child_start(&task, &fork_failure);
+        if (fresh) {
+            /* The watcher may still be announcing the last one, but not the one before. */
+            hsd_child_free(earlier_child);
+            earlier_child = atomic_exchange(&child, fresh);
+        }
+        atomic_store(&state, WRITING);
+        sem_post(&news);
+    }
+    errno = saved_errno;
+}
+
+void hsd_trigger_on_exit(void)
+{
+    if (!settings.signal)
+        return;
+    atomic_store(&exiting, true);
+    pthread_mutex_lock(&runtime_gate);
+    pthread_mutex_unlock(&runtime_gate);
+    while (atomic_load(&state) == FORKING)
+        sched_yield();
+    hsd_child *latest = atomic_load(&child);
+    if (latest)
+        hsd_child_abandon(latest);
+    if (atomic_load(&state) == REQUESTED)
+        hsd_say("no dump: the program is exiting");
+}
