@@ -1,0 +1,15 @@
+file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS *.c)
+
+# Each cmd_NAME.c is a subcommand.
+file(GLOB command_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cmd_*.c)
+list(TRANSFORM command_files REPLACE "cmd_(.*)\\.c" "COMMAND(\\1)")
+list(JOIN command_files "\n" command_list)
+file(CONFIGURE OUTPUT commands.inc CONTENT "${command_list}\n")
+
+add_executable(hsdump ${tool_sources})
+set_target_properties(hsdump PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_include_directories(hsdump PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(hsdump PRIVATE hsdump_static)
+add_dependencies(hsdump hsdump_writer)
+
+install(TARGETS hsdump DESTINATION bin)

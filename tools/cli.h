@@ -16,7 +16,8 @@ typedef enum {
     CLI_OPTION_COUNT,
     CLI_OPTION_SIZE,
     CLI_OPTION_SECONDS,
-    CLI_OPTION_LIST
+    CLI_OPTION_LIST,
+    CLI_OPTION_RTS_PROFILE,
 } cli_option_type;
 
 /* The values of an option that may be repeated. */
@@ -45,6 +46,8 @@ typedef struct {
     bool options_end_at_first_operand; /* for a command that runs another */
     /* Options are parsed before the call. Returns the exit status. */
     int (*run)(int count, char **operands);
+    void (*more_help)(void); /* optional: prints a list that only the library knows */
+    bool reads_dumps;        /* takes --threads, --max-memory and --salvage too */
 } cli_command;
 
 /* Set by --json, for the commands that list CLI_JSON_OPTION. */
@@ -70,5 +73,36 @@ json_t *cli_json_text(const char *text);
 json_t *cli_json_address(uint64_t address);
 /* null for HSD_UNKNOWN. */
 json_t *cli_json_number(uint64_t number);
+
+/* Writes text from a dump to stdout, so that it cannot act on a terminal. */
+void cli_put_text(const char *text);
+/* "+1.5 MB", "-24 B" or "0 B" */
+hsd_short_text cli_text_change(uint64_t old_bytes, uint64_t new_bytes);
+double cli_percent(uint64_t part, uint64_t whole);
+/* How many rows to show: `top` is --top, or HSD_UNKNOWN for the usual number, and 0 means all. */
+size_t cli_rows(uint64_t top, size_t usual, size_t available);
+
+/* What the commands that read dumps open them with: their options, warnings and progress. */
+extern hsd_open_options cli_open_options;
+/* Shows the progress of work that has lasted a second, if stderr is a terminal. */
+void cli_progress(void *context, const char *task, uint64_t done, uint64_t total);
+
+/* These print why they fail, and then return NULL. */
+hsd_inputs *cli_find_dumps(int count, char **operands);
+/* The one dump that an operand holds. `cause`, unless NULL, gets the reason for a failure. */
+hsd_dump *cli_open_dump(char *operand, hsd_error *cause);
+
+/* The options that choose a census, for every command that takes one. */
+extern hsd_census_options cli_census;
+#define CLI_CENSUS_OPTIONS                                                     \
+    {"by",           0,           CLI_OPTION_TEXT,                             \
+     &cli_census.by, "KEY[,KEY]", "what makes a band (default closure-type)"}, \
+    {                                                                          \
+        "rts", 'h', CLI_OPTION_RTS_PROFILE, &cli_census, "X",                  \
+            "the same in the runtime's spelling, as in -hT"                    \
+    }
+/* Adds one -hX argument to cli_census. False, after a message, if it makes no sense. */
+bool cli_census_add_rts_flag(const char *letters);
+void cli_census_print_keys(void);
 
 #endif

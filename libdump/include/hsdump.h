@@ -2,7 +2,13 @@
 #ifndef HSDUMP_H
 #define HSDUMP_H
 
+#include "hsdump/census.h"
+#include "hsdump/dump.h"
 #include "hsdump/error.h"
+#include "hsdump/export.h"
+#include "hsdump/inputs.h"
 #include "hsdump/runtime.h"
+#include "hsdump/text.h"
+#include "hsdump/word.h"
 
 #endif

@@ -1,0 +1,90 @@
+#include "libdump/export/profile.h"
+
+#include "format/fail.h"
+#include "hsdump/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static size_t add_text(hsd_profile *profile, const char *text)
+{
+    char *safe = hsd_text_escape(text ? text : "", HSD_ESCAPE_CONTROLS);
+    size_t index = safe ? hsd_strings_index(&profile->strings, safe) : 0;
+    profile->failed |= !safe || profile->strings.failed;
+    free(safe);
+    return index;
+}
+
+size_t hsd_profile_frame_at(hsd_profile *profile, const char *name, const char *file, uint64_t line)
+{
+    hsd_profile_frame frame = {add_text(profile, name), add_text(profile, file), line};
+    char key[3 * sizeof "18446744073709551615"];
+    snprintf(key, sizeof key, "%zu %zu %" PRIu64, frame.name, frame.file, line);
+    size_t index = hsd_strings_index(&profile->frame_keys, key);
+    if (index == HSD_COUNT(&profile->frames, hsd_profile_frame))
+        hsd_buffer_put(&profile->frames, &frame, sizeof frame);
+    profile->failed |= profile->frame_keys.failed || profile->frames.failed;
+    return index;
+}
+
+size_t hsd_profile_node_at(hsd_profile *profile, size_t parent, size_t frame)
+{
+    uint64_t *place =
+        hsd_map_insert(&profile->children, (uint64_t)(parent + 1) << 32 | (frame + 1));
+    if (place && !*place) {
+        hsd_profile_node node = {.parent = parent, .frame = frame};
+        hsd_buffer_put(&profile->nodes, &node, sizeof node);
+        *place = HSD_COUNT(&profile->nodes, hsd_profile_node);
+    }
+    profile->failed |= !place || profile->nodes.failed;
+    return place && !profile->failed ? *place - 1 : 0;
+}
+
+void hsd_profile_weigh(hsd_profile *profile, size_t node, uint64_t objects, uint64_t bytes)
+{
+    if (profile->failed)
+        return;
+    HSD_ITEMS(&profile->nodes, hsd_profile_node)[node].objects += objects;
+    HSD_ITEMS(&profile->nodes, hsd_profile_node)[node].bytes += bytes;
+}
+
+/* One frame for each key, the first outermost. */
+static hsd_status add_census(hsd_profile *profile, hsd_dump *dump,
+                             const hsd_census_options *options, hsd_error *err)
+{
+    hsd_census *census;
+    HSD_TRY(hsd_census_take(dump, options, err, &census));
+    for (size_t i = 0; i < census->band_count; i++) {
+        const hsd_band *band = &census->bands[i];
+        size_t node = HSD_PROFILE_TOP;
+        for (size_t k = 0; k < census->key_count; k++)
+            node = hsd_profile_node_at(profile, node,
+                                       hsd_profile_frame_at(profile, band->identities[k], "", 0));
+        hsd_profile_weigh(profile, node, band->objects, band->bytes);
+    }
+    hsd_census_free(census);
+    return HSD_OK;
+}
+
+hsd_status hsd_profile_take(const hsd_inputs *inputs, const hsd_export_options *options,
+                            hsd_error *err, hsd_profile *profile)
+{
+    hsd_dump *dump;
+    *profile = (hsd_profile){0};
+    HSD_TRY(hsd_inputs_open(inputs, 0, err, &dump));
+    add_text(profile, "");
+    profile->program = add_text(profile, hsd_dump_text(dump, "program"));
+    profile->taken_ns = hsd_dump_number(dump, "taken_ns");
+    hsd_status status = add_census(profile, dump, &options->census, err);
+    hsd_dump_close(dump);
+    return status == HSD_OK && profile->failed ? hsd_fail_memory(err) : status;
+}
+
+void hsd_profile_free(hsd_profile *profile)
+{
+    hsd_strings_free(&profile->strings);
+    hsd_strings_free(&profile->frame_keys);
+    hsd_buffer_free(&profile->frames);
+    hsd_buffer_free(&profile->nodes);
+    hsd_map_free(&profile->children);
+}

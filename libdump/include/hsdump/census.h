@@ -1,0 +1,58 @@
+/* Live bytes and objects by band, and their change between two dumps. As in GHC's own census,
+ * sizes leave out the two profiling words, and static closures are not counted. */
+#ifndef HSDUMP_CENSUS_H
+#define HSDUMP_CENSUS_H
+
+#include "dump.h"
+
+enum { HSD_CENSUS_MAX_KEYS = 2 };
+
+typedef struct {
+    const char *name, *rts_flag, *summary; /* rts_flag, such as "-hT", may be NULL */
+} hsd_census_key_info;
+
+/* The keys that a census can go by; NULL past the last. */
+HSD_API const hsd_census_key_info *hsd_census_key_at(size_t index);
+
+/* All zeroes, like NULL, gives a census by closure type. */
+typedef struct {
+    const char *by; /* one key, or two with a comma between */
+} hsd_census_options;
+
+typedef struct {
+    const char *name; /* with two keys, both names with " / " between */
+    /* The name without what changes from one run or build to the next. */
+    const char *identity;
+    const char *names[HSD_CENSUS_MAX_KEYS], *identities[HSD_CENSUS_MAX_KEYS];
+    uint64_t bytes, objects;
+} hsd_band;
+
+/* Owns its texts, so it may outlive its dump. */
+typedef struct {
+    size_t key_count;
+    const hsd_census_key_info *keys[HSD_CENSUS_MAX_KEYS];
+    uint64_t total_bytes, total_objects;
+    size_t band_count;
+    const hsd_band *bands; /* the largest first */
+} hsd_census;
+
+HSD_API hsd_status hsd_census_take(hsd_dump *dump, const hsd_census_options *options,
+                                   hsd_error *err, hsd_census **out);
+HSD_API void hsd_census_free(hsd_census *census);
+
+typedef struct {
+    const char *name; /* the identity, where the two dumps name the band differently */
+    uint64_t old_bytes, new_bytes, old_objects, new_objects;
+} hsd_band_change;
+
+typedef struct {
+    size_t band_count;
+    const hsd_band_change *bands; /* the largest change first, unchanged bands last */
+} hsd_diff;
+
+/* Borrows names from both censuses. */
+HSD_API hsd_status hsd_diff_take(const hsd_census *old_census, const hsd_census *new_census,
+                                 hsd_error *err, hsd_diff **out);
+HSD_API void hsd_diff_free(hsd_diff *diff);
+
+#endif

@@ -1,0 +1,192 @@
+/* GHC writes object files beside each source that it is given, so every call copies the writer's
+ * sources to a fresh folder: the install may be read-only, and builds may run side by side. */
+#include "cli.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { KEEP_SECONDS = 7 * 24 * 3600, MOST_OPEN_FOLDERS = 8, MOST_SOURCE_BYTES = 1 << 30 };
+
+static const char *const files_for_ghc[] = {"HsdumpMain.hs", "glue.c", "layout_of_rts.c",
+                                            "layout_of_threaded_rts.c"};
+static const char archive_name[] = "libhsdump_writer.a", folder_prefix[] = "hsdump-link-";
+
+static const char *chosen_folder;
+
+static bool join(char out[PATH_MAX], const char *folder, const char *name)
+{
+    errno = ENAMETOOLONG;
+    return snprintf(out, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
+}
+
+static bool find_writer(char out[PATH_MAX])
+{
+    char self[PATH_MAX], archive[PATH_MAX];
+    out[0] = '\0';
+    return realpath("/proc/self/exe", self) && join(out, dirname(dirname(self)), "lib/hsdump") &&
+           join(archive, out, archive_name) && access(archive, R_OK) == 0;
+}
+
+/* The shell splits and expands what $(...) prints. */
+static bool survives_shell(const char *path)
+{
+    return !strpbrk(path, " \t\n*?[");
+}
+
+static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *place)
+{
+    (void)about;
+    (void)type;
+    (void)place;
+    return remove(path);
+}
+
+static void remove_stale_folders(const char *parent)
+{
+    DIR *listing = opendir(parent);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        char path[PATH_MAX];
+        struct stat about;
+        if (strncmp(entry->d_name, folder_prefix, strlen(folder_prefix)) == 0 &&
+            join(path, parent, entry->d_name) && lstat(path, &about) == 0 &&
+            about.st_uid == geteuid() && about.st_mtime + KEEP_SECONDS < time(NULL))
+            nftw(path, remove_entry, MOST_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    }
+    if (listing)
+        closedir(listing);
+}
+
+static bool make_folders(const char *path)
+{
+    char partial[PATH_MAX];
+    if (!join(partial, path, ""))
+        return false;
+    for (char *slash = partial; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (mkdir(partial, ACCESSPERMS) != 0 && errno != EEXIST)
+            return false;
+    }
+    return true;
+}
+
+static bool make_fresh_folder(char out[PATH_MAX])
+{
+    const char *const places[][2] = {{getenv("XDG_CACHE_HOME"), "hsdump"},
+                                     {getenv("HOME"), ".cache/hsdump"},
+                                     {getenv("TMPDIR"), "."},
+                                     {"/tmp", "."}};
+    for (size_t i = 0; i < sizeof places / sizeof places[0]; i++) {
+        char parent[PATH_MAX];
+        if (!places[i][0] || places[i][0][0] != '/' || !survives_shell(places[i][0]) ||
+            !join(parent, places[i][0], places[i][1]) || !make_folders(parent))
+            continue;
+        remove_stale_folders(parent);
+        if (snprintf(out, PATH_MAX, "%s/%sXXXXXX", parent, folder_prefix) < PATH_MAX &&
+            mkdtemp(out))
+            return true;
+    }
+    return false;
+}
+
+static bool copy_file(const char *from, const char *to)
+{
+    int in = open(from, O_RDONLY),
+        out = in < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_TRUNC, DEFFILEMODE);
+    ssize_t sent = -1;
+    while (out >= 0 && (sent = sendfile(out, in, NULL, MOST_SOURCE_BYTES)) > 0)
+        continue;
+    int cause = errno;
+    if (in >= 0)
+        close(in);
+    errno = cause;
+    return out >= 0 && close(out) == 0 && sent == 0;
+}
+
+static int copy_writer(const char *writer, const char *folder)
+{
+    DIR *listing = opendir(writer);
+    int status = listing ? CLI_OK : cli_fail("cannot read %s: %s", writer, strerror(errno));
+    for (const struct dirent *entry; status == CLI_OK && (entry = readdir(listing));) {
+        char from[PATH_MAX], to[PATH_MAX];
+        if (entry->d_name[0] != '.' && !(join(from, writer, entry->d_name) &&
+                                         join(to, folder, entry->d_name) && copy_file(from, to)))
+            status = cli_fail("cannot copy %s to %s: %s", entry->d_name, folder, strerror(errno));
+    }
+    if (listing)
+        closedir(listing);
+    return status;
+}
+
+static int print_flags(const char *folder)
+{
+    json_t *flags = json_array();
+    size_t index;
+    json_t *flag;
+    for (size_t i = 0; i < sizeof files_for_ghc / sizeof files_for_ghc[0]; i++)
+        json_array_append_new(flags, json_sprintf("%s/%s", folder, files_for_ghc[i]));
+    /* GHC puts -optl flags before the program's objects, where an archive would add nothing. */
+    json_array_append_new(flags, json_sprintf("-L%s", folder));
+    json_array_append_new(flags, json_string("-lhsdump_writer"));
+    json_array_append_new(flags, json_string("-lzstd"));
+    json_array_append_new(flags, json_string("-lpthread"));
+    if (json_array_append_new(flags, json_string("-optl-Wl,--wrap=hs_main")) != 0 ||
+        json_string_value(json_array_get(flags, 0))[0] != '/') {
+        json_decref(flags);
+        return cli_fail("the name of the folder %s is not UTF-8; name another with --dir", folder);
+    }
+    if (cli_json)
+        return cli_print_json(json_pack("{so}", "flags", flags));
+    json_array_foreach(flags, index, flag)
+        printf("%s%c", json_string_value(flag), index + 1 < json_array_size(flags) ? ' ' : '\n');
+    json_decref(flags);
+    return CLI_OK;
+}
+
+static int run(int count, char **operands)
+{
+    char writer[PATH_MAX], folder[PATH_MAX];
+    (void)count;
+    (void)operands;
+    if (!find_writer(writer))
+        return cli_fail("the writer is not in %s, where the install puts it", writer);
+    if (chosen_folder ? !make_folders(chosen_folder) || !realpath(chosen_folder, folder)
+                      : !make_fresh_folder(folder))
+        return cli_fail("cannot make a folder for GHC's files: %s; name one with --dir",
+                        strerror(errno));
+    if (strcmp(folder, writer) == 0)
+        return cli_fail("%s is the installed writer itself; name another folder", folder);
+    if (!cli_json && !survives_shell(folder))
+        return cli_fail("the shell would split or expand '%s'; name another folder", folder);
+    return copy_writer(writer, folder) == CLI_OK ? print_flags(folder) : CLI_ERROR;
+}
+
+const cli_command cli_command_ghc_flags = {
+    .name = "ghc-flags",
+    .operands = "",
+    .summary = "print the GHC flags that make a program dump its heap on SIGUSR2",
+    .details =
+        "The flags name a fresh folder in your cache, which is removed after a week. To keep\n"
+        "them in a build file, give --dir, with one folder for each GHC and way.\n\n"
+        "The program then reads these from its environment:\n"
+        "  HSDUMP_DIR     where dumps go (default: its working directory)\n"
+        "  HSDUMP_SIGNAL  the signal (default USR2); none turns the writer off\n"
+        "  HSDUMP_GC      major forces a major collection first\n"
+        "  HSDUMP_BLOCKS  all keeps dead words too",
+    .example = "ghc -O Main.hs $(hsdump ghc-flags)",
+    .rank = 10,
+    .options = (const cli_option[]){{"dir", 0, CLI_OPTION_TEXT, &chosen_folder, "DIR",
+                                     "put the writer's files there"},
+                                    CLI_JSON_OPTION,
+                                    {0}},
+    .run = run,
+};

@@ -1,0 +1,48 @@
+/* From operands to opened dumps. */
+#include "cli.h"
+
+static void warn(void *context, const char *dump_name, const char *text)
+{
+    (void)context;
+    cli_note("%s: %s", dump_name, text);
+}
+
+hsd_open_options cli_open_options = {.progress = cli_progress, .warn = warn};
+
+static hsd_inputs *find_dumps(int count, char **operands, hsd_error *err)
+{
+    hsd_inputs *inputs;
+    cli_progress(NULL, "", 0, 0); /* starts the clock */
+    if (hsd_inputs_find((const char *const *)operands, (size_t)count, &cli_open_options, err,
+                        &inputs) != HSD_OK)
+        cli_note("%s", err->text);
+    return inputs;
+}
+
+hsd_inputs *cli_find_dumps(int count, char **operands)
+{
+    hsd_error err;
+    return find_dumps(count, operands, &err);
+}
+
+static void list_choices(const char *operand, const hsd_inputs *inputs)
+{
+    cli_note("%s holds %zu dumps; name one of them:", operand, hsd_inputs_count(inputs));
+    for (size_t i = 0; i < hsd_inputs_count(inputs); i++)
+        cli_note("  %s", hsd_inputs_name(inputs, i));
+}
+
+hsd_dump *cli_open_dump(char *operand, hsd_error *cause)
+{
+    hsd_error err = {HSD_E_INVALID, "there is more than one dump"};
+    hsd_inputs *inputs = find_dumps(1, &operand, &err);
+    hsd_dump *dump = NULL;
+    if (inputs && hsd_inputs_count(inputs) > 1)
+        list_choices(operand, inputs);
+    else if (inputs && hsd_inputs_open(inputs, 0, &err, &dump) != HSD_OK)
+        cli_note("%s", err.text);
+    hsd_inputs_free(inputs);
+    if (cause)
+        *cause = err;
+    return dump;
+}

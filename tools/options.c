@@ -1,0 +1,218 @@
+/* Parses a command's options from its table, and prints its --help from the same. */
+#include "cli.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MOST_OPTIONS = 48, FIRST_LONG_CODE = 256, HELP_COLUMN = 26 };
+
+bool cli_json;
+static bool wants_help;
+static uint64_t threads;
+
+static const cli_option reading_options[] = {
+    {"threads", 0, CLI_OPTION_COUNT, &threads, "N", "work on N threads (default: every core)"},
+    {"max-memory", 0, CLI_OPTION_SIZE, &cli_open_options.max_memory_bytes, "SIZE",
+     "refuse work on the object graph that needs more"},
+    {"salvage", 0, CLI_OPTION_FLAG, &cli_open_options.salvage, NULL,
+     "read what is whole of a cut dump"},
+    {0},
+};
+
+static const cli_option help_options[] = {
+    {"help", 0, CLI_OPTION_FLAG, &wants_help, NULL, "print this text"},
+    {0},
+};
+
+typedef struct {
+    cli_option all[MOST_OPTIONS];
+    size_t count;
+} option_set;
+
+static void add_options(option_set *set, const cli_option *options)
+{
+    for (; options && options->name && set->count < MOST_OPTIONS; options++)
+        set->all[set->count++] = *options;
+}
+
+static void print_indented(const char *lines)
+{
+    for (size_t length; *lines; lines += length + (lines[length] == '\n')) {
+        length = strcspn(lines, "\n");
+        printf("  %.*s\n", (int)length, lines);
+    }
+}
+
+static void print_help(const cli_command *command, const option_set *set)
+{
+    printf("Usage: hsdump %s [OPTIONS] %s\n\n%c%s.\n", command->name, command->operands,
+           toupper((unsigned char)command->summary[0]), command->summary + 1);
+    if (command->details)
+        printf("\n%s%s", command->details,
+               command->details[strlen(command->details) - 1] == '\n' ? "" : "\n");
+    puts("\nOptions:");
+    for (const cli_option *option = set->all; option < set->all + set->count; option++) {
+        int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
+        width += printf("--%s %s", option->name, option->value_name ? option->value_name : "");
+        printf("%*s %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", option->help);
+    }
+    if (command->more_help)
+        command->more_help();
+    puts("\nExample:");
+    print_indented(command->example);
+}
+
+/* A plain decimal number, which strtod alone would not insist on. */
+static bool parse_amount(const char *text, double *amount, const char **unit)
+{
+    char *end;
+    size_t length = strspn(text, "0123456789.");
+    *amount = strtod(text, &end);
+    *unit = text + length + (text[length] == ' ');
+    return length > 0 && end == text + length;
+}
+
+/* K, M and G are powers of 1024, as for the runtime; kB, MB and GB of 1000, as hsdump prints. */
+static bool parse_size(const char *text, uint64_t *bytes)
+{
+    static const char prefixes[] = "KMGT";
+    const char *unit;
+    double amount;
+    if (!parse_amount(text, &amount, &unit))
+        return false;
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    if (prefix) {
+        bool decimal = strcasecmp(++unit, "B") == 0;
+        for (const char *step = prefixes; step <= prefix; step++)
+            amount *= decimal ? 1000 : 1024;
+        unit += strcasecmp(unit, "iB") == 0;
+    }
+    if ((*unit && strcasecmp(unit, "B") != 0) || amount >= (double)INT64_MAX)
+        return false;
+    *bytes = (uint64_t)amount;
+    return true;
+}
+
+static bool parse_seconds(const char *text, double *seconds)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1},     {"ms", 0.001}, {"s", 1},    {"m", 60},
+                 {"min", 60}, {"h", 3600},   {"d", 86400}};
+    const char *unit;
+    if (!parse_amount(text, seconds, &unit) || *seconds > INT_MAX)
+        return false;
+    for (size_t i = 0; i < sizeof units / sizeof units[0]; i++)
+        if (strcmp(unit, units[i].name) == 0) {
+            *seconds *= units[i].seconds;
+            return true;
+        }
+    return false;
+}
+
+static bool parse_count(const char *text, uint64_t *count)
+{
+    char *end;
+    errno = 0;
+    *count = strtoull(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end && errno == 0;
+}
+
+static bool add_to_list(cli_list *list, const char *text)
+{
+    if (list->count == sizeof list->items / sizeof list->items[0])
+        return false;
+    list->items[list->count++] = text;
+    return true;
+}
+
+static bool set_option(const cli_option *option, const char *text)
+{
+    const char *wanted = NULL;
+    switch (option->type) {
+    case CLI_OPTION_FLAG:
+        *(bool *)option->value = true;
+        break;
+    case CLI_OPTION_TEXT:
+        *(const char **)option->value = text;
+        break;
+    case CLI_OPTION_COUNT:
+        wanted = parse_count(text, option->value) ? NULL : "a whole number";
+        break;
+    case CLI_OPTION_SIZE:
+        wanted = parse_size(text, option->value) ? NULL : "a size such as 500M or 1.5G";
+        break;
+    case CLI_OPTION_SECONDS:
+        wanted = parse_seconds(text, option->value) ? NULL : "a time such as 500ms, 10s or 5m";
+        break;
+    case CLI_OPTION_LIST:
+        wanted = add_to_list(option->value, text) ? NULL : "fewer values";
+        break;
+    case CLI_OPTION_RTS_PROFILE:
+        return cli_census_add_rts_flag(text);
+    }
+    if (wanted)
+        cli_note("--%s needs %s, not '%s'", option->name, wanted, text);
+    return !wanted;
+}
+
+static bool parse_options(const cli_command *command, const option_set *set, int argc, char **argv)
+{
+    struct option longs[MOST_OPTIONS + 1] = {{0}};
+    char shorts[2 * MOST_OPTIONS + sizeof "+:"] = "+:", *end = shorts + strlen(shorts);
+    for (size_t i = 0; i < set->count; i++) {
+        const cli_option *option = &set->all[i];
+        bool has_value = option->type != CLI_OPTION_FLAG;
+        longs[i] = (struct option){option->name, has_value, NULL, FIRST_LONG_CODE + (int)i};
+        if (option->letter)
+            *end++ = option->letter;
+        if (option->letter && has_value)
+            *end++ = ':';
+    }
+    const char *letters = shorts + !command->options_end_at_first_operand;
+    for (int code; (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;) {
+        const cli_option *option = NULL;
+        for (size_t i = 0; i < set->count; i++)
+            if (code == FIRST_LONG_CODE + (int)i || code == set->all[i].letter)
+                option = &set->all[i];
+        if (option && !set_option(option, optarg))
+            return false;
+        if (!option && optopt == 'h') {
+            wants_help = true;
+        } else if (!option) {
+            char letter[] = {'-', (char)optopt, '\0'};
+            cli_note("%s %s; see `hsdump %s --help`",
+                     optopt && optopt < FIRST_LONG_CODE ? letter : argv[optind - 1],
+                     code == ':' ? "needs a value" : "is not an option here", command->name);
+            return false;
+        }
+    }
+    return true;
+}
+
+int cli_run(const cli_command *command, int argc, char **argv)
+{
+    option_set set = {.count = 0};
+    add_options(&set, command->options);
+    add_options(&set, command->reads_dumps ? reading_options : NULL);
+    add_options(&set, help_options);
+    if (!parse_options(command, &set, argc, argv))
+        return CLI_ERROR;
+    if (wants_help) {
+        print_help(command, &set);
+        return CLI_OK;
+    }
+    int count = argc - optind;
+    if (count < command->least_operands ||
+        (command->most_operands >= 0 && count > command->most_operands))
+        return cli_fail("too %s arguments; usage: hsdump %s [OPTIONS] %s",
+                        count < command->least_operands ? "few" : "many", command->name,
+                        command->operands);
+    cli_open_options.threads = threads < UINT_MAX ? (unsigned)threads : UINT_MAX;
+    return command->run(count, argv + optind);
+}
