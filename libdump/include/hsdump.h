@@ -2,6 +2,7 @@
 #ifndef HSDUMP_H
 #define HSDUMP_H
 
+#include "hsdump/capture.h"
 #include "hsdump/census.h"
 #include "hsdump/dump.h"
 #include "hsdump/error.h"

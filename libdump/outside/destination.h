@@ -1,0 +1,25 @@
+/* Where a dump goes: a named file, the next free numbered one, or a stream. It is opened before
+ * the program is stopped, so that a bad path costs the program nothing. */
+#ifndef HSD_OUTSIDE_DESTINATION_H
+#define HSD_OUTSIDE_DESTINATION_H
+
+#include "format/outfile.h"
+#include "hsdump/capture.h"
+
+typedef struct {
+    hsd_outfile file;
+    bool stream, numbered;
+    char path[PATH_MAX]; /* when numbered, the part before the number */
+} hsd_destination;
+
+/* Always close it. `executable` may end in " (deleted)". */
+hsd_status hsd_destination_open(hsd_destination *to, const hsd_capture_options *options,
+                                const char *executable, uint64_t pid, hsd_error *err);
+/* Gives the file its name, and copies that to path. */
+hsd_status hsd_destination_publish(hsd_destination *to, hsd_error *err, char path[HSD_PATH_BYTES]);
+void hsd_destination_close(hsd_destination *to);
+
+/* The length of a path from /proc or a core without the " (deleted)" that Linux may add. */
+int hsd_undeleted_length(const char *path);
+
+#endif

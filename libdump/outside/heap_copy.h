@@ -1,0 +1,36 @@
+/* A private copy of the heap's used blocks, taken with as short a pause as can be.
+ *
+ * Fresh pages are several times slower to fill than touched ones, and where the used megablocks
+ * will lie is not known before the pause, since a collection moves them. So they are copied into
+ * a pool of touched pages, which is remapped to the heap's own arrangement afterwards. */
+#ifndef HSD_OUTSIDE_HEAP_COPY_H
+#define HSD_OUTSIDE_HEAP_COPY_H
+
+#include "hsdump/capture.h"
+#include "libdump/outside/image.h"
+
+/* Starts as all zeroes. */
+typedef struct {
+    hsd_range range;
+    uint8_t *bytes;  /* laid out as the heap is; set by hsd_heap_copy_arrange */
+    uint8_t *in_use; /* a byte per megablock */
+    bool nonmoving;  /* some block belongs to the nonmoving collector */
+
+    uint8_t *pool;
+    uint64_t pool_bytes, allowed_bytes;
+    bool spilled;
+    int spill_file;
+    const hsd_capture_options *options;
+} hsd_heap_copy;
+
+/* Before the pause: weighs the heap against the free memory, and touches the pool. */
+hsd_status hsd_heap_copy_prepare(hsd_heap_copy *copy, const hsd_image *image, hsd_range heap,
+                                 const hsd_capture_options *options, hsd_error *err);
+/* In the pause. */
+hsd_status hsd_heap_copy_take(hsd_heap_copy *copy, const hsd_image *image, hsd_range heap,
+                              hsd_error *err);
+/* After the pause. */
+hsd_status hsd_heap_copy_arrange(hsd_heap_copy *copy, hsd_error *err);
+void hsd_heap_copy_free(hsd_heap_copy *copy);
+
+#endif

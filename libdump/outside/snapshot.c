@@ -1,0 +1,253 @@
+#include "libdump/outside/snapshot.h"
+
+#include "format/facts.h"
+#include "format/fail.h"
+#include "libdump/capture/headroom.h"
+#include "libdump/capture/writer.h"
+#include "libdump/outside/known_layouts.h"
+#include "libdump/outside/roots.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+    LEAST_HEADROOM_BYTES = 24 << 20,
+    HEADROOM_CHECK_NS = 20000000,
+    /* An unsafe stop loses a few pointers. A wrong layout loses many, or reaches next to nothing.
+     */
+    MOST_LOST_POINTERS = 16,
+    LEAST_OBJECTS_PER_LOST_POINTER = 1000,
+    SYMPTOM_BYTES = 96,
+    USUAL_ALLOCATION_GRACE_BLOCKS = 25, /* +RTS -xq */
+    USUAL_HEAP_GRACE_BYTES = 1 << 20,   /* +RTS -Mgrace */
+};
+
+const char *hsd_stop_consistency(hsd_stop stop)
+{
+    static const char *const safe[] = {"major-gc", "minor-gc", "idle"};
+    return stop <= HSD_STOP_IDLE ? safe[stop] : "unsafe";
+}
+
+static void ignore_word(void *context, uint64_t address, uint64_t word)
+{
+    (void)context, (void)address, (void)word;
+}
+
+static void keep(hsd_image *image, uint64_t address, uint64_t size)
+{
+    hsd_visit_words(image, (hsd_range){address, address + size}, ignore_word, NULL);
+}
+
+hsd_status hsd_snapshot_take(hsd_snapshot *snapshot, hsd_error *err)
+{
+    hsd_image *image = &snapshot->image;
+    hsd_runtime *runtime = &snapshot->runtime;
+    if (snapshot->stop == HSD_STOP_IN_COLLECTION && hsd_runtime_is_compacting(runtime, image))
+        return hsd_fail(err, HSD_E_UNSUPPORTED,
+                        "it was stopped in a compacting collection, which scrambles the heap's "
+                        "pointers while it works; %s",
+                        image->pid ? "try again, with a longer --timeout" : "take another core");
+    image->heap_range = hsd_runtime_heap(runtime, image);
+    HSD_TRY(hsd_heap_copy_take(&snapshot->copy, image, image->heap_range, err));
+    hsd_runtime_capabilities(runtime, image, &snapshot->capabilities);
+    if (snapshot->capabilities.size == 0 ||
+        !hsd_runtime_stable_table(runtime, image, &snapshot->stable_table, &snapshot->stable_count))
+        return hsd_find_tested_release(runtime->banner.version)
+                   ? hsd_fail(err, HSD_E_NOT_FOUND,
+                              "its Haskell runtime has not started yet, or has shut down; try "
+                              "again while Haskell code is running")
+                   : hsd_fail_unknown_layout(runtime->banner.version, "its roots cannot be found",
+                                             err);
+    for (size_t i = 0; i < HSD_COUNT(&snapshot->capabilities, uint64_t); i++)
+        keep(image, HSD_ITEMS(&snapshot->capabilities, uint64_t)[i],
+             HSD_CAP_VARYING_PART + HSD_CAP_VARYING_BYTES);
+    for (uint64_t i = 0; i < runtime->generation_count; i++)
+        keep(image, runtime->generations[i], runtime->generation_bytes);
+    return HSD_OK;
+}
+
+typedef struct {
+    hsd_snapshot *snapshot;
+    const hsd_tested_release *release;
+    uint64_t flags; /* the address of RtsFlags */
+} flag_finder;
+
+static void consider_grace(void *context, uint64_t address, uint64_t word)
+{
+    flag_finder *f = context;
+    uint64_t flags = address - f->release->flags_allocation_grace;
+    if (word == USUAL_ALLOCATION_GRACE_BLOCKS &&
+        hsd_image_word(&f->snapshot->image, address + HSD_WORD_BYTES) == USUAL_HEAP_GRACE_BYTES &&
+        hsd_image_number(&f->snapshot->image, flags + f->release->flags_generations,
+                         sizeof(uint32_t)) == f->snapshot->runtime.generation_count)
+        f->flags = flags;
+}
+
+/* RtsFlags is known by the defaults of two neighbouring options that are hardly ever given. */
+static void put_heap_profile(hsd_snapshot *snapshot)
+{
+    static const char *const letters[] = {"none", "c", "m", NULL, "d", "y",
+                                          "r",    "b", "T", "i",  "e"};
+    flag_finder f = {snapshot, hsd_find_tested_release(snapshot->runtime.banner.version), 0};
+    for (size_t i = 0; f.release && i < HSD_MOST_MODULES; i++)
+        hsd_visit_words(&snapshot->image, snapshot->runtime.zeroed_data[i], consider_grace, &f);
+    if (!f.flags)
+        return;
+    uint64_t mode = hsd_image_number(&snapshot->image, f.flags + f.release->flags_heap_profile,
+                                     sizeof(uint32_t));
+    if (mode < HSD_LENGTH(letters) && letters[mode])
+        hsd_facts_put_text(&snapshot->facts, "heap_profile", letters[mode]);
+}
+
+static void put_facts(hsd_snapshot *snapshot)
+{
+    hsd_buffer *facts = &snapshot->facts;
+    uint64_t enabled = 0;
+    for (size_t i = 0; i < HSD_COUNT(&snapshot->capabilities, uint64_t); i++)
+        enabled += !hsd_image_number(
+            &snapshot->image, HSD_ITEMS(&snapshot->capabilities, uint64_t)[i] + HSD_CAP_DISABLED,
+            1);
+    hsd_facts_put_text(facts, "ghc_version", snapshot->runtime.banner.version);
+    hsd_facts_put_text(facts, "way", snapshot->runtime.banner.way);
+    hsd_facts_put_text(facts, "consistency", hsd_stop_consistency(snapshot->stop));
+    hsd_facts_put_text(facts, "source", snapshot->image.pid ? "pid" : "core");
+    hsd_facts_put_number(facts, "generations", snapshot->runtime.generation_count);
+    hsd_facts_put_number(facts, "capabilities", enabled);
+    hsd_facts_put_number(facts, "nonmoving", snapshot->copy.nonmoving);
+    put_heap_profile(snapshot);
+}
+
+typedef struct {
+    hsd_snapshot *snapshot;
+    uint64_t next_check_ns;
+} source;
+
+static bool read_memory(void *context, uint64_t address, void *out, size_t size)
+{
+    return hsd_image_read(&((source *)context)->snapshot->image, address, out, size);
+}
+
+static int open_file(void *context, const hsd_mapping *mapping)
+{
+    const hsd_image *image = &((source *)context)->snapshot->image;
+    const hsd_mapping *all = hsd_image_mappings(image);
+    const hsd_mapping *ours = hsd_mapping_find(all, hsd_image_mapping_count(image), mapping->start);
+    int file = ours ? image->regions[ours - all].file : -1;
+    return file < 0 ? -1 : fcntl(file, F_DUPFD_CLOEXEC, 0);
+}
+
+static hsd_status leave_room_for_program(void *context, hsd_error *err)
+{
+    source *s = context;
+    uint64_t now_ns = hsd_steady_clock_ns();
+    if (now_ns < s->next_check_ns)
+        return HSD_OK;
+    s->next_check_ns = now_ns + HEADROOM_CHECK_NS;
+    if (hsd_memory_headroom(0) >= LEAST_HEADROOM_BYTES)
+        return HSD_OK;
+    return hsd_fail(err, HSD_E_NOMEM,
+                    "gave up, because memory was running out; free some, run hsdump outside the "
+                    "program's cgroup, or force a spill with --max-memory");
+}
+
+static hsd_status judge(const hsd_snapshot *snapshot, const hsd_capture_result *result,
+                        hsd_error *err)
+{
+    char symptom[SYMPTOM_BYTES];
+    uint64_t lost = result->undecodable_pointers;
+    bool excused = snapshot->stop > HSD_STOP_IDLE && lost <= MOST_LOST_POINTERS &&
+                   lost * LEAST_OBJECTS_PER_LOST_POINTER <= result->live_objects;
+    if (lost == 0 || excused)
+        return HSD_OK;
+    snprintf(symptom, sizeof symptom, "%" PRIu64 " of its pointers do not decode", lost);
+    if (snapshot->files_unproven)
+        return hsd_fail(err, HSD_E_INVALID,
+                        "%s, so the executable or a library does not match the core; give the "
+                        "very one that ran with --exe or --sysroot",
+                        symptom);
+    return result->probed ? hsd_fail_unknown_layout(result->ghc_version, symptom, err) : HSD_OK;
+}
+
+static hsd_status write_scene(hsd_snapshot *snapshot, const hsd_scene *scene,
+                              const hsd_capture_options *options, int fd, hsd_error *err,
+                              hsd_capture_result *result)
+{
+    const hsd_image *image = &snapshot->image;
+    source context = {.snapshot = snapshot};
+    hsd_subject subject = {
+        .layout = &scene->layout,
+        .heap_start = image->heap_range.start,
+        .heap_end = image->heap_range.end,
+        .heap = image->heap,
+        .resident = snapshot->resident,
+        .mappings = hsd_image_mappings(image),
+        .mapping_count = hsd_image_mapping_count(image),
+        .context = &context,
+        .read = read_memory,
+        .open_file = open_file,
+        .carry_on = image->pid ? leave_room_for_program : NULL,
+        .first_generation = snapshot->runtime.generations[0],
+        .stable_table = snapshot->stable_table,
+        .stable_count = snapshot->stable_count,
+        .extra_roots = HSD_ITEMS(&scene->roots, hsd_extra_root),
+        .extra_root_count = HSD_COUNT(&scene->roots, hsd_extra_root),
+        .may_keep_cafs = true,
+        .mid_collection = snapshot->stop > HSD_STOP_IN_HASKELL,
+        .facts = &snapshot->facts,
+    };
+    hsd_write_result written;
+    if (scene->roots.failed || snapshot->facts.failed)
+        return hsd_fail_memory(err);
+    HSD_TRY(hsd_write_dump(&subject, &(hsd_write_options){.all_blocks = options->all_blocks}, fd,
+                           err, &written));
+    result->file_bytes = written.file_bytes;
+    result->live_bytes = written.live_bytes;
+    result->live_objects = written.live_objects;
+    result->undecodable_pointers = written.undecodable_pointers;
+    return judge(snapshot, result, err);
+}
+
+hsd_status hsd_snapshot_write(hsd_snapshot *snapshot, const hsd_capture_options *options, int fd,
+                              hsd_error *err, hsd_capture_result *result)
+{
+    const hsd_banner *banner = &snapshot->runtime.banner;
+    memcpy(result->ghc_version, banner->version, sizeof result->ghc_version);
+    memcpy(result->way, banner->way, sizeof result->way);
+    result->stop = snapshot->stop;
+    result->spilled = snapshot->copy.spilled;
+    result->probed = !hsd_find_tested_release(banner->version);
+    HSD_TRY(hsd_heap_copy_arrange(&snapshot->copy, err));
+    snapshot->image.heap = snapshot->copy.bytes;
+
+    hsd_scene scene = {.image = &snapshot->image,
+                       .runtime = &snapshot->runtime,
+                       .stop = snapshot->stop,
+                       .nonmoving = snapshot->copy.nonmoving,
+                       .capabilities = snapshot->capabilities};
+    if (!hsd_scene_probe_layout(&scene))
+        return result->probed
+                   ? hsd_fail_unknown_layout(banner->version, "none of its threads decodes", err)
+                   : hsd_fail(err, HSD_E_NOT_FOUND,
+                              "it has no Haskell thread: its runtime has not started "
+                              "yet or is shutting down; try again while one runs");
+    hsd_scene_find_lists(&scene);
+    if (snapshot->stop > HSD_STOP_IDLE)
+        hsd_scene_recover_running_threads(&scene);
+    put_facts(snapshot);
+    hsd_status status = write_scene(snapshot, &scene, options, fd, err, result);
+    hsd_buffer_free(&scene.roots);
+    return status;
+}
+
+void hsd_snapshot_free(hsd_snapshot *snapshot)
+{
+    hsd_image_free(&snapshot->image);
+    hsd_heap_copy_free(&snapshot->copy);
+    hsd_buffer_free(&snapshot->capabilities);
+    hsd_buffer_free(&snapshot->facts);
+    free(snapshot->resident);
+    snapshot->resident = NULL;
+}

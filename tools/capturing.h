@@ -1,0 +1,25 @@
+/* What `capture` and `run` share. */
+#ifndef HSDUMP_TOOLS_CAPTURING_H
+#define HSDUMP_TOOLS_CAPTURING_H
+
+#include "cli.h"
+
+/* clang-format off */
+#define CLI_CAPTURE_OPTIONS(options, gc) \
+    {"gc", 0, CLI_OPTION_TEXT, &(gc), "major", "make the next collection major, and dump at its end"}, \
+    {"timeout", 0, CLI_OPTION_SECONDS, &(options).timeout_seconds, "TIME", \
+     "wait this long for a safe point, then dump anyway (default 10s)"}, \
+    {"all-blocks", 0, CLI_OPTION_FLAG, &(options).all_blocks, NULL, "keep dead words too"}, \
+    {"max-memory", 0, CLI_OPTION_SIZE, &(options).max_memory_bytes, "SIZE", \
+     "copy a larger heap to a file (default: half of the free memory)"}, \
+    {"spill-dir", 0, CLI_OPTION_TEXT, &(options).spill_directory, "DIR", \
+     "where such a copy goes (default: beside the dump)"}
+/* clang-format on */
+
+/* Applies --gc, which may be NULL. False, after saying so, if its value is wrong. */
+bool cli_capture_set_gc(const char *gc, hsd_capture_options *options);
+
+/* Says on stderr what was written, and whatever about it is not as asked. */
+void cli_capture_tell(const hsd_capture_options *options, const hsd_capture_result *result);
+
+#endif

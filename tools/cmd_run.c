@@ -1,0 +1,72 @@
+#include "capturing.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+enum { KILLED_BY = 128 };
+
+static hsd_run_options settings;
+static const char *gc_kind;
+
+static void tell(void *context, const hsd_capture_result *result, const hsd_error *failure)
+{
+    (void)context;
+    if (result)
+        cli_capture_tell(&settings.capture, result);
+    else
+        cli_note("no dump: %s", failure->text);
+}
+
+/* Ends as the program did, but without a core of hsdump that would replace the program's. */
+static int die_of(int signal_number)
+{
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal_number);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    signal(signal_number, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    raise(signal_number);
+    return KILLED_BY + signal_number; /* the first process of a container ignores the signal */
+}
+
+static int run(int count, char **operands)
+{
+    hsd_error err;
+    int status;
+    (void)count; /* the operands end with NULL, as argv does */
+    if (!cli_capture_set_gc(gc_kind, &settings.capture))
+        return CLI_ERROR;
+    settings.on_dump = tell;
+    if (hsd_run_program(operands, &settings, &err, &status) != HSD_OK)
+        return cli_report(&err);
+    return WIFSIGNALED(status) ? die_of(WTERMSIG(status)) : WEXITSTATUS(status);
+}
+
+static const cli_option options[] = {
+    {"every", 0, CLI_OPTION_SECONDS, &settings.every_seconds, "TIME", "dump at this interval"},
+    {"over", 0, CLI_OPTION_SIZE, &settings.over_bytes, "SIZE",
+     "dump each time the resident size rises past this"},
+    {"keep", 0, CLI_OPTION_COUNT, &settings.keep, "N", "remove all but this run's newest N dumps"},
+    {"dir", 0, CLI_OPTION_TEXT, &settings.capture.directory, "DIR",
+     "where dumps go (default: the working directory)"},
+    CLI_CAPTURE_OPTIONS(settings.capture, gc_kind),
+    {0},
+};
+
+const cli_command cli_command_run = {
+    .name = "run",
+    .operands = "-- PROGRAM [ARGUMENT...]",
+    .summary = "start a GHC program and dump it on SIGUSR2, a timer or a size",
+    .details = "Send SIGUSR2 to hsdump, not to the program. Other signals, the standard streams\n"
+               "and the exit status pass through.",
+    .example = "hsdump run --every 1s --dir dumps -- pandoc book.md -o book.html\n"
+               "hsdump run --over 2G --keep 3 -- ./my-server",
+    .rank = 12,
+    .options = options,
+    .least_operands = 1,
+    .most_operands = -1,
+    .options_end_at_first_operand = true,
+    .run = run,
+};
