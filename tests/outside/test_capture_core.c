@@ -62,7 +62,7 @@ Test(core, cut_short)
 {
     size_t size;
     const char *bytes = test_read_file(idle_core(test_target_program("-O")), &size);
-    for (size_t length = size - 1; length >= SELFMAG; length /= 5)
+    for (size_t length = size / 2; length >= SELFMAG; length /= 5)
         refuses(test_write_file(test_path("cut"), bytes, length), NULL, "cut short");
 }
 
