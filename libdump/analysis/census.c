@@ -82,8 +82,8 @@ static bool add_to_band(owned_census *owned, const counter *c, const tally *sum)
     hsd_strings *strings = &owned->strings;
     hsd_band fresh = {0};
     for (size_t k = 0; k < c->key_count; k++) {
-        hsd_band_label label =
-            c->keys[k]->label(c->states[k], (uint32_t)(sum->values >> 32 * k), strings);
+        fresh.values[k] = (uint32_t)(sum->values >> 32 * k);
+        hsd_band_label label = c->keys[k]->label(c->states[k], fresh.values[k], strings);
         fresh.names[k] = hsd_strings_keep(strings, label.name);
         fresh.identities[k] = hsd_strings_keep(strings, label.identity);
     }

@@ -45,7 +45,7 @@ static hsd_names name_info(hsd_strings *strings, const hsd_info *info)
 {
     const char *band =
         info->constructor[0] ? info->constructor : hsd_closure_type_name(info->table.type);
-    hsd_names names = {band, band, band, band, "", "", "", ""};
+    hsd_names names = {band, band, band, band, "", "", "", "", {"", "", "", "", "", "", ""}};
     const char *colon = strchr(info->constructor, ':');
     if (!colon || colon == info->constructor)
         return names;

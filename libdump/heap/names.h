@@ -4,6 +4,11 @@
 
 #include "libdump/heap/dump.h"
 
+/* What -finfo-table-map records about an info table. All are "" for a table that it left out. */
+typedef struct {
+    const char *table_name, *type, *label, *unit, *module, *file, *span;
+} hsd_provenance;
+
 /* No text is NULL. One that is not known is "". */
 typedef struct {
     /* As in the runtime's -hT census: "unit:Module.Name", or a closure type such as "THUNK_1_0". */
@@ -14,6 +19,7 @@ typedef struct {
     const char *band_identity, *identity;
     const char *unit, *package, *module;
     const char *location; /* "file:span" */
+    hsd_provenance provenance;
 } hsd_names;
 
 /* One entry for each info table, which lives as long as the dump. */

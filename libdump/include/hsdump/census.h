@@ -24,6 +24,8 @@ typedef struct {
     /* The name without what changes from one run or build to the next. */
     const char *identity;
     const char *names[HSD_CENSUS_MAX_KEYS], *identities[HSD_CENSUS_MAX_KEYS];
+    /* The index in the dump of an info-table band's table, or of a cost-centre band's stack. */
+    uint32_t values[HSD_CENSUS_MAX_KEYS];
     uint64_t bytes, objects;
 } hsd_band;
 
