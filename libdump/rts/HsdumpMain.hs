@@ -11,6 +11,7 @@ module HsdumpMain (wrappedMain) where
 import Control.Monad (when)
 import Data.Dynamic (toDyn)
 import Foreign.C.Types (CInt (..))
+import Foreign.ForeignPtr (touchForeignPtr)
 import Foreign.StablePtr (StablePtr, deRefStablePtr, freeStablePtr)
 import GHC.Conc.Signal (setHandler)
 
@@ -27,7 +28,8 @@ wrappedMain :: IO ()
 wrappedMain = do
   signal <- start
   when (signal /= 0) $ do
-    _ <- setHandler signal (Just (const serve, toDyn ()))
+    -- Were the signal's details to die in the dump's collection, +RTS -hT would count their remains.
+    _ <- setHandler signal (Just (\details -> serve >> touchForeignPtr details, toDyn ()))
     handleSignal
     serve
   pointer <- programMain
