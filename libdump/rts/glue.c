@@ -27,8 +27,10 @@ static void on_collection(const struct GCDetails_ *details)
 {
     if (program_config.gcDoneHook)
         program_config.gcDoneHook(details);
+    /* The non-threaded runtime stops no other thread, and leaves garbage in that field. */
+    Time stopping = hsd_glue_is_threaded() ? details->sync_elapsed_ns : 0;
     hsd_trigger_on_collection(details->gen == RtsFlags.GcFlags.generations - 1,
-                              (uint64_t)TimeToNS(details->sync_elapsed_ns + details->elapsed_ns));
+                              (uint64_t)TimeToNS(stopping + details->elapsed_ns));
 }
 
 static void on_exit_of_runtime(void)
