@@ -86,32 +86,78 @@ static void add_kept_cafs(hsd_capture *capture, hsd_map *seen, uint64_t caf)
     }
 }
 
-static void search_for_kept_cafs(hsd_capture *capture, hsd_map *seen, const hsd_mapping *data)
+/* Since GHC 9.6 the nonmoving collector keeps the weak pointers that it has seen on a private list.
+ * Any weak pointer in its blocks is on some list, so a stale word leads to no false root. */
+static void add_hidden_weaks(hsd_capture *capture, hsd_map *seen, uint64_t at)
+{
+    const hsd_layout *layout = capture->layout;
+    hsd_traced_object item;
+    while (hsd_capture_in_heap(capture, at) && (at & HSD_TAG_MASK) == 0 &&
+           hsd_capture_block(capture, at)->kind == HSD_BLOCK_NONMOVING && !hsd_map_find(seen, at) &&
+           hsd_capture_load(capture, at, &item) &&
+           item.size_words * HSD_WORD_BYTES == layout->weak_bytes) {
+        const hsd_info_table *table = &item.traced->table;
+        bool is_finalised = table->type == HSD_TYPE_CONSTR && table->ptrs == 0;
+        if (table->type != HSD_TYPE_WEAK && !is_finalised)
+            return;
+        if (!hsd_map_insert(seen, at)) {
+            capture->out_of_memory = true;
+            return;
+        }
+        if (!is_finalised)
+            add_root(capture, HSD_ROOT_WEAK_LIST, at, 0);
+        at = hsd_word_field(item.words, layout->weak_link);
+    }
+}
+
+static void search_data(hsd_capture *capture, hsd_map *seen, const hsd_mapping *data)
 {
     const hsd_subject *subject = capture->subject;
     uint64_t words[SEARCH_STEP_WORDS], before = 0;
     for (uint64_t at = data->start; at + sizeof words <= data->end; at += sizeof words) {
         if (!subject->read(subject->context, at, words, sizeof words))
             return;
-        for (size_t i = 0; i < SEARCH_STEP_WORDS; before = words[i++])
-            if ((words[i] & HSD_TAG_MASK) == KEPT_CAF_TAG && hsd_capture_in_heap(capture, before))
+        for (size_t i = 0; i < SEARCH_STEP_WORDS; before = words[i++]) {
+            if (subject->may_keep_cafs && (words[i] & HSD_TAG_MASK) == KEPT_CAF_TAG &&
+                hsd_capture_in_heap(capture, before))
                 add_kept_cafs(capture, seen,
                               at + i * HSD_WORD_BYTES - capture->layout->static_link);
+            if (subject->may_hide_weaks)
+                add_hidden_weaks(capture, seen, words[i]);
+        }
     }
+}
+
+static bool is_private_data(const hsd_mapping *mapping)
+{
+    return (mapping->flags & (HSD_MAPPING_WRITE | HSD_MAPPING_SHARED)) == HSD_MAPPING_WRITE;
+}
+
+/* A file's variables that start as zero may lie in the nameless mapping that follows it. */
+static bool is_worth_searching(const hsd_subject *subject, size_t index)
+{
+    const hsd_mapping *mapping = &subject->mappings[index];
+    if (!is_private_data(mapping))
+        return false;
+    if (mapping->path[0] == '/')
+        return subject->may_keep_cafs || subject->may_hide_weaks;
+    return subject->may_hide_weaks && index > 0 && mapping[-1].end == mapping->start &&
+           mapping[-1].path[0] == '/' && is_private_data(&mapping[-1]);
 }
 
 void hsd_capture_find_roots(hsd_capture *capture)
 {
     const hsd_subject *subject = capture->subject;
-    add_generations(capture);
-    add_stable_pointers(capture);
     hsd_map seen = {0};
-    for (size_t i = 0; subject->may_keep_cafs && i < subject->mapping_count; i++) {
-        const hsd_mapping *mapping = &subject->mappings[i];
-        if (mapping->path[0] == '/' &&
-            (mapping->flags & (HSD_MAPPING_WRITE | HSD_MAPPING_SHARED)) == HSD_MAPPING_WRITE)
-            search_for_kept_cafs(capture, &seen, mapping);
-    }
+    add_generations(capture);
+    for (size_t i = 0; subject->may_hide_weaks && i < HSD_COUNT(&capture->roots, hsd_extra_root);
+         i++)
+        capture->out_of_memory |=
+            !hsd_map_insert(&seen, HSD_ITEMS(&capture->roots, hsd_extra_root)[i].pointer);
+    add_stable_pointers(capture);
+    for (size_t i = 0; i < subject->mapping_count; i++)
+        if (is_worth_searching(subject, i))
+            search_data(capture, &seen, &subject->mappings[i]);
     hsd_map_free(&seen);
     hsd_buffer_put(&capture->roots, subject->extra_roots,
                    subject->extra_root_count * sizeof *subject->extra_roots);

@@ -42,6 +42,7 @@ typedef struct {
     const hsd_extra_root *extra_roots;
     size_t extra_root_count;
     bool may_keep_cafs;  /* search writable data for the CAFs that the runtime keeps */
+    bool may_hide_weaks; /* search it for the nonmoving collector's list of weak pointers */
     bool mid_collection; /* stopped inside a copying GC: follow forwarding pointers */
 
     const hsd_buffer *facts; /* about the process; SPEC.md lists the names */

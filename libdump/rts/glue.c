@@ -89,6 +89,11 @@ const char *hsd_glue_cannot_collect(void)
     return NULL;
 }
 
+bool hsd_glue_is_marking(void)
+{
+    return nonmoving_write_barrier_enabled;
+}
+
 void hsd_glue_collect(bool major)
 {
     if (major)
@@ -180,6 +185,7 @@ void hsd_glue_describe(hsd_runtime *runtime)
         .first_generation = (uint64_t)g0,
         .stable_table = (uint64_t)stable_ptr_table,
         .keeps_cafs = keepCAFs,
+        .nonmoving = RtsFlags.GcFlags.useNonmoving,
         .list_numbers = list_numbers,
         .list_megablocks = list_megablocks,
     };

@@ -10,7 +10,7 @@ typedef struct {
     hsd_layout layout;
     const char *ghc_version, *way, *heap_profile;
     uint64_t first_generation, stable_table;
-    bool keeps_cafs;
+    bool keeps_cafs, nonmoving;
     /* Calls back with each fact that is a number: the flags, the era. */
     void (*list_numbers)(void (*put)(void *context, const char *name, uint64_t value),
                          void *context);
@@ -26,6 +26,8 @@ void hsd_layout_of_threaded_rts(hsd_layout *layout);
 bool hsd_glue_is_threaded(void);
 /* Only while the world is stopped, or in a child forked then. */
 void hsd_glue_describe(hsd_runtime *runtime);
+/* Whether the nonmoving collector is marking, and so has the old threads on private lists. */
+bool hsd_glue_is_marking(void);
 /* From a thread that is not Haskell's, or from a safe foreign call. May return without one. */
 void hsd_glue_collect(bool major);
 void hsd_glue_thread_done(void);

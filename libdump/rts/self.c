@@ -174,6 +174,7 @@ hsd_status hsd_write_self(const hsd_self_dump *dump, int fd, hsd_error *err,
         .stable_table = runtime.stable_table,
         .stable_count = stable_table_entries(runtime.stable_table),
         .may_keep_cafs = runtime.keeps_cafs,
+        .may_hide_weaks = runtime.nonmoving,
         .facts = &facts,
     };
     put_facts(dump, &runtime, &facts);

@@ -16,6 +16,7 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { IDLE, REQUESTED, FORKING, WRITING };
@@ -24,6 +25,7 @@ enum {
     NS_PER_MS = 1000 * 1000,
     NS_PER_SECOND = 1000 * NS_PER_MS,
     OWN_COLLECTION_WAIT_MS = 5,
+    MARKING_WAIT_MS = 20,
     PATIENCE_MS = 5000,
     FIRST_HANDLER_CHECK_MS = 500,
     LAST_HANDLER_CHECK_MS = 64000,
@@ -32,7 +34,8 @@ enum {
 static hsd_settings settings;
 static atomic_int state;
 static atomic_bool started, exiting, watched, asking, collecting, signalled_late, haskell_notified;
-static sem_t news; /* posted after each change of state */
+static atomic_bool major_done; /* since the request */
+static sem_t news;             /* posted after each change of state */
 
 /* Held while a thread of ours is inside the runtime, which must not shut down under it. */
 static pthread_mutex_t runtime_gate = PTHREAD_MUTEX_INITIALIZER;
@@ -101,8 +104,12 @@ static bool wants_collection(void)
 static void collect_until_served(void)
 {
     atomic_store(&collecting, true);
-    while (wants_collection())
-        hsd_glue_collect(settings.major_gc);
+    while (wants_collection()) {
+        if (hsd_glue_is_marking())
+            nanosleep(&(struct timespec){.tv_nsec = MARKING_WAIT_MS * NS_PER_MS}, NULL);
+        else
+            hsd_glue_collect(settings.major_gc && !atomic_load(&major_done));
+    }
     atomic_store(&collecting, false);
 }
 
@@ -202,6 +209,7 @@ static void on_fork_in_child(void)
     atomic_store(&watched, false);
     atomic_store(&asking, false);
     atomic_store(&collecting, false);
+    atomic_store(&major_done, false);
     atomic_store(&signalled_late, false);
     atomic_store(&haskell_notified, false);
     next_number = 1;
@@ -242,10 +250,15 @@ void hsd_trigger_on_collection(bool major, uint64_t elapsed_ns)
     if (!atomic_load(&started) || atomic_load(&exiting))
         return;
     int saved_errno = errno;
+    /* A concurrent major collection ends later, so its dump is taken after a minor one. */
+    if (major && atomic_load(&state) == REQUESTED)
+        atomic_store(&major_done, true);
+    bool is_due = (atomic_load(&major_done) || !settings.major_gc) && !hsd_glue_is_marking();
     if (!ensure_watcher()) {
         if (advance(REQUESTED, IDLE))
             hsd_say("no dump: cannot start a thread to wait for the writer");
-    } else if ((major || !settings.major_gc) && advance(REQUESTED, FORKING)) {
+    } else if (is_due && advance(REQUESTED, FORKING)) {
+        atomic_store(&major_done, false);
         hsd_child_task task = {.settings = &settings,
                                .number = next_number,
                                .after_major_gc = major,
