@@ -60,6 +60,7 @@ main = do
   hSetBuffering stdout LineBuffering
   [count] <- map read <$> getArgs
   host <- Host <$> newIORef [1 .. count] <*> newIORef 0
+  _ <- setStoppedChildFlag False -- the tests stop the writer, and the kernel would report that
   _ <- installHandler sigCHLD (Catch (modifyIORef' (childSignals host) (+ 1))) Nothing
   _ <- obey host "sum" >>= evaluate . length
   putStrLn "READY"

@@ -12,10 +12,14 @@ data Session = Session !Int !Double
 
 data Server = Server {sessions :: IORef (M.Map Int Session), traffic :: IORef Integer}
 
+newSession :: Int -> Session
+newSession number = Session number (fromIntegral number)
+{-# NOINLINE newSession #-}
+
 handleRequest :: Server -> IO ()
 handleRequest server = do
   number <- M.size <$!> readIORef (sessions server)
-  modifyIORef' (sessions server) (M.insert number (Session number (fromIntegral number)))
+  modifyIORef' (sessions server) (M.insert number (newSession number))
   modifyIORef (traffic server) (+ toInteger number)
 
 obey :: Server -> String -> IO ()

@@ -36,6 +36,7 @@ blocked action = do
   thread <- forkOn 0 action
   let wait =
         threadStatus thread >>= \status -> case status of
+          ThreadBlocked BlockedOnOther -> yield >> wait -- on its way to its capability
           ThreadBlocked _ -> pure thread
           ThreadRunning -> yield >> wait
           _ -> fail ("a thread that should block is " ++ show status)
@@ -155,7 +156,7 @@ abandon :: IO ()
 abandon = do
   key <- newIORef ()
   gate <- newEmptyMVar
-  value <- marks Dropped 10
+  value <- marks OfDeadKey 10
   held <- marks InDueFinalizer 14
   _ <- mkWeak key value (Just (park >> use held))
   _ <- blocked $ do

@@ -140,8 +140,8 @@ const char *test_compile(const char *name, const char *flags, test_linkage linka
     const char *source = test_format(PROGRAMS "/%s.hs", name), *slash = strrchr(source, '/');
     const char *base = test_format("%.*s", (int)(strlen(slash + 1) - strlen(".hs")), slash + 1);
     const char *folder = test_format("%.*s", (int)(slash - source), source);
-    test_args compile = ARGS(test_ghc(), source, "-outputdir", "objects", "-i" PROGRAMS,
-                             test_format("-i%s", folder));
+    test_args compile = ARGS(test_ghc(), source, "-outputdir", "objects",
+                             test_format("-i%s", PROGRAMS), test_format("-i%s", folder));
     test_args link = ARGS("-rtsopts", "-o", base);
     for (test_args flag = test_split(flags, " "); *flag; flag++) {
         test_args *stage = only_affects_linking(*flag) ? &link : &compile;

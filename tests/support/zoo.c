@@ -108,6 +108,10 @@ void test_zoo_check_contents(const test_zoo *zoo, const char *dump)
     check_marks(census, "InLargeShrunkArray", zoo->awkward ? 500 : 0);
     check_marks(census, "InDueFinalizer", zoo->abandoned ? 14 : 0);
     check_marks(census, "InResurrected", zoo->abandoned ? 15 : 0);
+    /* The nonmoving collector can take many collections to see that a key is dead. */
+    bool key_spared = zoo->abandoned && strstr(zoo->way.rts_flags, "--nonmoving-gc") &&
+                      test_band(census, "main:Zoo.Marks.OfDeadKey");
+    check_marks(census, "OfDeadKey", key_spared ? 10 : 0);
     for (size_t i = 0; i < HSD_LENGTH(holders); i++)
         cr_expect_geq(test_band_number(census, holders[i].name, "objects"), holders[i].count,
                       "too few of %s", holders[i].name);
@@ -153,6 +157,8 @@ void test_zoo_check_against_rts(const test_zoo *zoo, const char *dump, size_t fi
     json_t *samples = test_hp_samples(zoo->hp_path);
     json_t *ours = test_census_sample(test_hsdump_json(ARGS("census", dump)));
     const char *closest = NULL;
+    /* A GC writes its sample before it ends, so the dump's may have been counted already. */
+    first -= zoo->busy && first > 0;
     for (size_t i = first; i < json_array_size(samples); i++) {
         const char *differences =
             test_sample_differences(ours, json_array_get(samples, i), ARGS("ARR_WORDS"));

@@ -22,8 +22,9 @@ typedef struct {
     X(profiled_threaded, "-O -prof -threaded", "-N2") \
     X(dynamic, "-O -dynamic", "")                     \
     X(dynamic_threaded, "-O -dynamic -threaded", "")
-#define TEST_NONMOVING_WAYS(X)           \
-    X(nonmoving, "-O", "--nonmoving-gc") \
+#define TEST_NONMOVING_WAYS(X)                                          \
+    X(nonmoving_dynamic, "-O -dynamic -threaded", "--nonmoving-gc -N2") \
+    X(nonmoving, "-O", "--nonmoving-gc")                                \
     X(nonmoving_threaded, "-O -threaded", "--nonmoving-gc")
 
 typedef struct {

@@ -27,6 +27,7 @@ data Mark
   | InInterruptedThunk !Int
   | UnderBlackhole !Int
   | InDueFinalizer !Int
+  | OfDeadKey !Int
   | InResurrected !Int
   | -- | Inside a compact region, which a census counts as one object.
     InCompact !Int

@@ -1,0 +1,44 @@
+/* `ghc Main.hs $(hsdump ghc-flags)`, as a user types it. */
+#include "format/buffer.h"
+#include "tests/support/host.h"
+#include "tests/support/support.h"
+
+#include <stdlib.h>
+
+static const char *snapshot(const char *dir)
+{
+    return test_run_ok(ARGS("find", dir, "-printf", "%p %s %T@\n"), NULL);
+}
+
+Test(linking, ghcs_and_ways_build_at_once_from_a_read_only_install)
+{
+    const char *prefix = test_path("prefix");
+    test_run_ok(ARGS("cmake", "--install", TEST_BUILD_DIR, "--prefix", prefix), NULL);
+    test_run_ok(ARGS("chmod", "-R", "a-w", prefix), NULL);
+    const char *installed = snapshot(prefix);
+    test_args env = ARGS(test_format("PATH=%s/bin:%s", prefix, getenv("PATH")),
+                         test_format("XDG_CACHE_HOME=%s", test_path("cache")));
+
+    const char *compilers[] = {test_format("%s -prof", test_ghc()), "ghc -dynamic -threaded"};
+    test_process *builds[HSD_LENGTH(compilers)];
+    for (size_t i = 0; i < HSD_LENGTH(compilers); i++) {
+        const char *dir = test_dir();
+        test_run_ok(ARGS("cp", TEST_SOURCE_DIR "/tests/programs/Leak.hs", dir), NULL);
+        builds[i] = test_start(
+            ARGS("sh", "-c",
+                 test_format("%s -Wall -Werror Leak.hs $(hsdump ghc-flags)", compilers[i])),
+            &(test_options){.dir = dir, .env = env, .prepare = test_obey_permissions});
+    }
+    for (size_t i = 0; i < HSD_LENGTH(compilers); i++) {
+        test_result built = test_finish(builds[i]);
+        test_assert_status(built, 0);
+        cr_assert_str_empty(built.err, "%s", built.err);
+        test_process *leak =
+            test_start(ARGS("./Leak"), &(test_options){.dir = test_process_dir(builds[i])});
+        test_await_out(leak, "READY");
+        test_ask(leak, "123");
+        json_t *census = test_hsdump_json(ARGS("census", test_signal_dump(leak)));
+        cr_assert_eq(test_band_number(census, "main:Main.Session", "objects"), 123);
+    }
+    cr_assert_str_eq(snapshot(prefix), installed);
+}
