@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* Offsets in the notes of an x86-64 core: struct elf_prstatus and struct elf_prpsinfo. */
-enum { STATUS_REGISTERS = 112, INFO_PID = 24, INFO_COMMAND = 56, NOTE_ALIGNMENT = 4 };
+enum { STATUS_THREAD = 32, STATUS_REGISTERS = 112, INFO_PID = 24, INFO_COMMAND = 56, NOTE_ALIGNMENT = 4 };
 
 typedef struct {
     uint64_t start, end, file_page;
@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     hsd_image *image;
     hsd_core_facts *facts;
-    hsd_buffer pieces;
+    hsd_buffer pieces, thread_ids;
     uint64_t entry_point;
 } parser;
 
@@ -67,8 +67,10 @@ static hsd_status parse_note(parser *p, uint32_t type, const uint8_t *note, uint
 {
     if (type == NT_FILE)
         return parse_file_list(p, note, size, err);
-    if (type == NT_PRSTATUS && size >= STATUS_REGISTERS + sizeof(hsd_registers))
+    if (type == NT_PRSTATUS && size >= STATUS_REGISTERS + sizeof(hsd_registers)) {
         hsd_buffer_put(&p->image->threads, note + STATUS_REGISTERS, sizeof(hsd_registers));
+        hsd_buffer_put(&p->thread_ids, note + STATUS_THREAD, sizeof(uint32_t));
+    }
     if (type == NT_PRPSINFO && size >= INFO_COMMAND + HSD_CORE_COMMAND_BYTES) {
         memcpy(&p->facts->pid, note + INFO_PID, sizeof(uint32_t));
         memcpy(p->facts->command, note + INFO_COMMAND, HSD_CORE_COMMAND_BYTES);
@@ -199,6 +201,10 @@ hsd_status hsd_core_parse(uint8_t *bytes, uint64_t size, hsd_error *err, hsd_ima
     if (status == HSD_OK)
         status =
             p.pieces.failed || image->threads.failed ? hsd_fail_memory(err) : join_pieces(&p, err);
+    for (size_t i = 0; i < HSD_COUNT(&p.thread_ids, uint32_t); i++)
+        if (HSD_ITEMS(&p.thread_ids, uint32_t)[i] == facts->pid)
+            image->main_thread = i;
+    hsd_buffer_free(&p.thread_ids);
     hsd_buffer_free(&p.pieces);
     HSD_TRY(status);
     const hsd_mapping *entry =

@@ -332,16 +332,14 @@ static bool is_collecting(const hsd_runtime *runtime, hsd_image *image)
     return false;
 }
 
-static bool all_threads_sleep(const hsd_image *image)
+static bool main_thread_sleeps(const hsd_image *image)
 {
-    for (size_t i = 0; i < HSD_COUNT(&image->threads, hsd_registers); i++) {
-        const hsd_registers *thread = &HSD_ITEMS(&image->threads, hsd_registers)[i];
-        uint64_t code = 0 - thread->rax;
-        if ((int64_t)thread->system_call < 0 ||
-            (code != EINTR && (code < FIRST_RESTART_CODE || code > LAST_RESTART_CODE)))
-            return false;
-    }
-    return image->threads.size != 0;
+    if (image->main_thread >= HSD_COUNT(&image->threads, hsd_registers))
+        return false;
+    const hsd_registers *thread = &HSD_ITEMS(&image->threads, hsd_registers)[image->main_thread];
+    uint64_t code = 0 - thread->rax;
+    return (int64_t)thread->system_call >= 0 &&
+           (code == EINTR || (code >= FIRST_RESTART_CODE && code <= LAST_RESTART_CODE));
 }
 
 hsd_stop hsd_runtime_activity(const hsd_runtime *runtime, hsd_image *image)
@@ -362,5 +360,5 @@ hsd_stop hsd_runtime_activity(const hsd_runtime *runtime, hsd_image *image)
     if (is_collecting(runtime, image))
         return HSD_STOP_IN_COLLECTION;
     /* The non-threaded runtime keeps its capability while it waits. */
-    return !runtime->threaded && all_threads_sleep(image) ? HSD_STOP_IDLE : HSD_STOP_IN_RUNTIME;
+    return !runtime->threaded && main_thread_sleeps(image) ? HSD_STOP_IDLE : HSD_STOP_IN_RUNTIME;
 }

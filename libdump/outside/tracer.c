@@ -134,7 +134,7 @@ static hsd_status attach_new_threads(hsd_tracer *tracer, hsd_error *err)
     DIR *tasks = opendir(path);
     if (!tasks)
         return hsd_process_fail_gone(tracer->pid, err);
-    hsd_status status = HSD_OK;
+    hsd_status status = thread_count(tracer) ? HSD_OK : attach(tracer, tracer->pid, err);
     for (const struct dirent *entry; status == HSD_OK && (entry = readdir(tasks));) {
         pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
         const hsd_traced_thread *known = id > 0 ? find_thread(tracer, id) : NULL;

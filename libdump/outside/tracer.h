@@ -33,7 +33,7 @@ void hsd_tracer_resume_all(hsd_tracer *tracer);
 pid_t hsd_tracer_next_call(hsd_tracer *tracer, uint64_t deadline_ns, hsd_registers *registers);
 void hsd_tracer_resume(hsd_tracer *tracer, pid_t thread);
 
-/* Replaces out's contents with the hsd_registers of the held threads. */
+/* Replaces out's contents with the hsd_registers of the held threads, the main one first. */
 void hsd_tracer_registers(const hsd_tracer *tracer, hsd_buffer *out);
 
 /* Detaches from the held threads. The kernel lets go of any others when the calling thread ends. */

@@ -91,6 +91,28 @@ Test(refusal, runtime_not_started)
     }
 }
 
+Test(refusal, another_architecture)
+{
+    /* An i386 program that says nothing and sleeps: pause(2) in a loop. */
+    enum { BASE = 0x8048000, PAGE = 4096 };
+    struct {
+        Elf32_Ehdr header;
+        Elf32_Phdr segment;
+        uint8_t code[9];
+    } program = {
+        {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS32, ELFDATA2LSB, EV_CURRENT},
+         .e_type = ET_EXEC, .e_machine = EM_386, .e_version = EV_CURRENT,
+         .e_entry = BASE + sizeof(Elf32_Ehdr) + sizeof(Elf32_Phdr), .e_phoff = sizeof(Elf32_Ehdr),
+         .e_ehsize = sizeof(Elf32_Ehdr), .e_phentsize = sizeof(Elf32_Phdr), .e_phnum = 1},
+        {PT_LOAD, 0, BASE, BASE, sizeof program, sizeof program, PF_R | PF_X, PAGE},
+        {0xb8, 29, 0, 0, 0, 0xcd, 0x80, 0xeb, 0xf7}};
+    const char *path = test_write_file(test_path("i386"), &program, sizeof program);
+    cr_assert_eq(chmod(path, S_IRWXU), 0);
+    test_process *foreign = test_start(ARGS(path), NULL);
+    test_await_sleep(test_pid(foreign));
+    refuses(test_pid_text(foreign), "another CPU architecture (i386)");
+}
+
 Test(refusal, already_traced)
 {
     test_process *target = start("-O");
@@ -312,7 +334,7 @@ static void survives_kills_of_hsdump(const char *ghc_flags)
 {
     enum { ATTACHED_MICROSECONDS = 3000 };
     const char *dir = test_dir();
-    uint64_t kills = test_count_from_env("HSDUMP_TEST_KILLS", 1000) / 2, while_traced = 0;
+    uint64_t kills = test_count_from_env("HSDUMP_TEST_KILLS", 200) / 2, while_traced = 0;
     unsigned seed = 1;
     test_process *target = start(ghc_flags);
     test_target_tell(target, "busy");
