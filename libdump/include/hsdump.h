@@ -8,6 +8,7 @@
 #include "hsdump/error.h"
 #include "hsdump/export.h"
 #include "hsdump/inputs.h"
+#include "hsdump/memory.h"
 #include "hsdump/runtime.h"
 #include "hsdump/text.h"
 #include "hsdump/word.h"
