@@ -10,6 +10,22 @@ static const char *snapshot(const char *dir)
     return test_run_ok(ARGS("find", dir, "-printf", "%p %s %T@\n"), NULL);
 }
 
+/* Each GHC has its own version of containers, which must not split the band. */
+static void assert_one_band_of_maps(const char *old, const char *new)
+{
+    json_t *bands = test_json_array(test_hsdump_json(ARGS("diff", old, new)), "bands");
+    size_t found = 0;
+    for (size_t i = 0; i < json_array_size(bands); i++) {
+        json_t *band = json_array_get(bands, i);
+        if (test_occurrences(test_json_text(band, "name"), "Data.Map.Internal.Bin") == 0)
+            continue;
+        cr_assert_gt(test_json_number(band, "old_bytes"), 0);
+        cr_assert_eq(test_json_number(band, "delta_bytes"), 0);
+        found++;
+    }
+    cr_assert_eq(found, 1);
+}
+
 Test(linking, ghcs_and_ways_build_at_once_from_a_read_only_install)
 {
     const char *prefix = test_path("prefix");
@@ -20,6 +36,7 @@ Test(linking, ghcs_and_ways_build_at_once_from_a_read_only_install)
                          test_format("XDG_CACHE_HOME=%s", test_path("cache")));
 
     const char *compilers[] = {test_format("%s -prof", test_ghc()), "ghc -dynamic -threaded"};
+    const char *dumps[HSD_LENGTH(compilers)];
     test_process *builds[HSD_LENGTH(compilers)];
     for (size_t i = 0; i < HSD_LENGTH(compilers); i++) {
         const char *dir = test_dir();
@@ -37,8 +54,10 @@ Test(linking, ghcs_and_ways_build_at_once_from_a_read_only_install)
             test_start(ARGS("./Leak"), &(test_options){.dir = test_process_dir(builds[i])});
         test_await_out(leak, "READY");
         test_ask(leak, "123");
-        json_t *census = test_hsdump_json(ARGS("census", test_signal_dump(leak)));
+        dumps[i] = test_signal_dump(leak);
+        json_t *census = test_hsdump_json(ARGS("census", dumps[i]));
         cr_assert_eq(test_band_number(census, "main:Main.Session", "objects"), 123);
     }
     cr_assert_str_eq(snapshot(prefix), installed);
+    assert_one_band_of_maps(dumps[0], dumps[1]);
 }

@@ -19,9 +19,10 @@ static void equals_the_rts_census(test_way way)
     const char *idle = dump_and_compare(zoo);
     test_zoo_tell(zoo, "unpinned");
     test_zoo_tell(zoo, "collect");
+    test_zoo_check_arrays(idle, dump_and_compare(zoo), TEST_ZOO_UNPINNED);
+    test_zoo_tell(zoo, "collect");
     test_zoo_tell(zoo, "busy");
-    const char *busy = dump_and_compare(zoo);
-    test_zoo_check_arrays(idle, busy, TEST_ZOO_UNPINNED);
+    dump_and_compare(zoo);
     test_zoo_finish(zoo);
 }
 

@@ -128,6 +128,21 @@ void test_zoo_check_contents(const test_zoo *zoo, const char *dump)
                  zoo->compact_bytes - (is_profiled(zoo) ? PROFILING_BYTES : 0));
 }
 
+/* The awkward arrays are all pinned or large, which sets them apart from the labels of the
+ * runtime's short-lived threads. */
+static int64_t array_sum(const json_t *census, test_zoo_arrays added, const char *key)
+{
+    if (added == TEST_ZOO_AWKWARD)
+        return test_band_number(census, "ARR_WORDS / pinned", key) +
+               test_band_number(census, "ARR_WORDS / large", key);
+    json_t *bands = test_json_array(census, "bands");
+    int64_t sum = 0;
+    for (size_t i = 0; i < json_array_size(bands); i++)
+        if (test_starts_with(test_json_text(json_array_get(bands, i), "name"), "ARR_WORDS / "))
+            sum += test_json_number(json_array_get(bands, i), key);
+    return sum;
+}
+
 void test_zoo_check_arrays(const char *before, const char *after, test_zoo_arrays added)
 {
     int64_t objects = 0, bytes = 0;
@@ -136,12 +151,10 @@ void test_zoo_check_arrays(const char *before, const char *after, test_zoo_array
         objects += row->count;
         bytes += row->count * (ARRAY_HEADER_BYTES + (row->bytes + WORD - 1) / WORD * WORD);
     }
-    json_t *old = test_hsdump_json(ARGS("census", before));
-    json_t *new = test_hsdump_json(ARGS("census", after));
-    int64_t more_objects = test_band_number(new, "ARR_WORDS", "objects") -
-                           test_band_number(old, "ARR_WORDS", "objects");
-    int64_t more_bytes =
-        test_band_number(new, "ARR_WORDS", "bytes") - test_band_number(old, "ARR_WORDS", "bytes");
+    json_t *old = test_hsdump_json(ARGS("census", "--by", "closure-type,block-kind", before));
+    json_t *new = test_hsdump_json(ARGS("census", "--by", "closure-type,block-kind", after));
+    int64_t more_objects = array_sum(new, added, "objects") - array_sum(old, added, "objects");
+    int64_t more_bytes = array_sum(new, added, "bytes") - array_sum(old, added, "bytes");
     cr_expect(more_objects == objects && more_bytes == bytes,
               "%" PRId64 " more arrays of %" PRId64 " bytes, expected %" PRId64 " of %" PRId64,
               more_objects, more_bytes, objects, bytes);

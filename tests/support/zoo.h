@@ -59,7 +59,8 @@ void test_zoo_finish(test_zoo *zoo);
 void test_zoo_check_contents(const test_zoo *zoo, const char *dump);
 
 typedef enum { TEST_ZOO_UNPINNED, TEST_ZOO_AWKWARD } test_zoo_arrays;
-/* From one dump to the other, ARR_WORDS grew by exactly what that command adds. */
+/* From one dump to the other, ARR_WORDS grew by exactly what that command adds. For
+ * TEST_ZOO_UNPINNED both must be of an idle zoo: a thread's label is a small array too. */
 void test_zoo_check_arrays(const char *before, const char *after, test_zoo_arrays added);
 
 /* How many samples the RTS has written. Ask before taking a dump. */
