@@ -65,8 +65,7 @@ static void reach_from_listed(hsd_graph *graph, uint64_t *reached, const hsd_buf
 
 static bool is_stray(const hsd_graph *graph, const uint64_t *reached, hsd_node node)
 {
-    return !hsd_bit(reached, node) &&
-           (node >= graph->static_count || graph->first_edge[node] != graph->first_edge[node + 1]);
+    return !hsd_bit(reached, node) && !hsd_graph_is_constant(graph, node);
 }
 
 /* Objects that nothing points at make the best roots. What is left after them is in cycles. */
@@ -160,6 +159,7 @@ void hsd_graph_free(hsd_graph *graph)
     free(graph->targets);
     free(graph->order);
     free(graph->held);
+    free(graph->constants);
     hsd_buffer_free(&graph->forms);
     hsd_buffer_free(&graph->roots);
 }

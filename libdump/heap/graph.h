@@ -46,7 +46,8 @@ typedef struct {
     /* `top`, then all but the constants, breadth first: each comes after its dominators. */
     hsd_node *order;
     size_t order_count;
-    uint64_t *held; /* a bit for each node: whether a true root reaches it */
+    uint64_t *held;      /* a bit for each node: whether a true root reaches it */
+    uint64_t *constants; /* likewise */
 
     /* Of hsd_root, by id, one for each successor of `top`. A weak pointer whose key is dead is
      * listed as that key. One whose key is static is held, since such a key never dies. */
@@ -102,6 +103,11 @@ static inline hsd_nodes hsd_graph_successors(const hsd_graph *graph, hsd_node no
 static inline bool hsd_graph_is_held(const hsd_graph *graph, hsd_node node)
 {
     return hsd_bit(graph->held, node);
+}
+
+static inline bool hsd_graph_is_constant(const hsd_graph *graph, hsd_node node)
+{
+    return hsd_bit(graph->constants, node);
 }
 
 /* NULL if the node is no root. */

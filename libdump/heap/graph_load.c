@@ -22,7 +22,6 @@ typedef struct {
     shape_rule *rules;
     hsd_map forms_by_key;   /* a hash of the form -> 1 + its index */
     hsd_map running;        /* 1 + the id of each thread that is a root */
-    uint8_t *is_constant;   /* for each static closure that has been read */
     hsd_buffer weaks;       /* of weak_pointer, by id */
     size_t edges, capacity; /* of graph->targets */
 } loader;
@@ -43,9 +42,15 @@ static hsd_status reserve_edges(loader *l, size_t more, hsd_error *err)
     return HSD_OK;
 }
 
+static inline bool is_linkable(const loader *l, hsd_id id)
+{
+    const hsd_graph *graph = l->graph;
+    return id < graph->static_count ? !hsd_graph_is_constant(graph, (hsd_node)id) : id < graph->top;
+}
+
 static inline void add_edge(loader *l, hsd_id target)
 {
-    if (target < l->graph->static_count ? !l->is_constant[target] : target < l->graph->top)
+    if (is_linkable(l, target))
         l->graph->targets[l->edges++] = (hsd_node)target;
 }
 
@@ -151,7 +156,8 @@ static void drop_constants(loader *l)
     uint32_t *first = graph->first_edge;
     first[graph->static_count] = (uint32_t)l->edges;
     for (hsd_node node = 0; node < graph->static_count; node++)
-        l->is_constant[node] = first[node] == first[node + 1];
+        if (first[node] == first[node + 1] && hsd_graph_bytes(graph, node) == 0)
+            hsd_bit_set(graph->constants, node);
     l->edges = 0;
     for (hsd_node node = 0; node < graph->static_count; node++) {
         uint32_t at = first[node];
@@ -196,11 +202,6 @@ static hsd_status insert_edges(loader *l, hsd_buffer *late, hsd_error *err)
         end = start;
     }
     return HSD_OK;
-}
-
-static bool is_linkable(const loader *l, hsd_id id)
-{
-    return id < l->graph->top && (id >= l->graph->static_count || !l->is_constant[id]);
 }
 
 static bool has_mortal_key(const loader *l, const weak_pointer *weak)
@@ -253,7 +254,7 @@ static bool prepare(loader *l)
     const hsd_dump *dump = l->dump;
     hsd_graph *graph = l->graph;
     l->rules = calloc(hsd_dump_info_count(dump) + 1, sizeof *l->rules);
-    l->is_constant = calloc((size_t)graph->static_count + 1, 1);
+    graph->constants = hsd_graph_bits(graph);
     graph->form_of = hsd_graph_array(graph, sizeof *graph->form_of);
     graph->first_edge = hsd_graph_array(graph, sizeof *graph->first_edge);
     graph->held = hsd_graph_bits(graph);
@@ -270,7 +271,7 @@ static bool prepare(loader *l)
         if (root->kind == HSD_ROOT_THREAD && !hsd_map_insert(&l->running, root->id + 1))
             return false;
     }
-    return l->rules && l->is_constant && graph->form_of && graph->first_edge && graph->held &&
+    return l->rules && graph->constants && graph->form_of && graph->first_edge && graph->held &&
            !graph->forms.failed;
 }
 
@@ -294,7 +295,6 @@ hsd_status hsd_graph_load(hsd_dump *dump, hsd_error *err, hsd_graph *graph)
                          .static_count = (hsd_node)(statics < objects ? statics : objects)};
     hsd_status status = load(&l, err);
     free(l.rules);
-    free(l.is_constant);
     hsd_map_free(&l.forms_by_key);
     hsd_map_free(&l.running);
     hsd_buffer_free(&l.weaks);

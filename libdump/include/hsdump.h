@@ -7,6 +7,7 @@
 #include "hsdump/dump.h"
 #include "hsdump/error.h"
 #include "hsdump/export.h"
+#include "hsdump/graph.h"
 #include "hsdump/inputs.h"
 #include "hsdump/memory.h"
 #include "hsdump/runtime.h"

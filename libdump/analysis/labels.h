@@ -1,0 +1,60 @@
+/* What the graph's objects and roots are called. Objects with the same label are alike: they fold
+ * together in a path, and match from one dump to the next. */
+#ifndef HSD_ANALYSIS_LABELS_H
+#define HSD_ANALYSIS_LABELS_H
+
+#include "hsdump/graph.h"
+#include "libdump/heap/graph.h"
+#include "libdump/heap/names.h"
+#include "libdump/heap/strings.h"
+
+/* An index into hsd_labels.texts. These come first, and belong to no info table. */
+typedef enum {
+    HSD_LABEL_CODE, /* static closures other than evaluated CAFs */
+    HSD_LABEL_OTHER,
+    HSD_LABEL_SHARED,
+    HSD_LABEL_AWAITING,
+    HSD_LABEL_FIRST_ROOT, /* one for each kind of root, HSD_ROOT_MISSING too */
+} hsd_fixed_label;
+
+typedef struct {
+    hsd_dump *dump;
+    const hsd_graph *graph;
+    const hsd_names *names;
+    hsd_strings texts;
+    hsd_buffer shapes; /* of uint32_t: for each label, an info table that has it, or UINT32_MAX */
+    uint32_t *of_form, *of_static;
+    hsd_strings made; /* names that were put together for objects and roots */
+} hsd_labels;
+
+/* Made on first use, with the graph; lives as long as the dump. */
+hsd_status hsd_dump_labels(hsd_dump *dump, hsd_error *err, hsd_labels **out);
+
+static inline uint32_t hsd_label_of(const hsd_labels *labels, hsd_node object)
+{
+    return object < labels->graph->static_count ? labels->of_static[object]
+                                                : labels->of_form[labels->graph->form_of[object]];
+}
+
+/* "file:span", or "". */
+const char *hsd_label_location(const hsd_labels *labels, uint32_t label);
+
+/* A CAF that has been evaluated. */
+static inline bool hsd_graph_is_caf(const hsd_graph *graph, hsd_node object)
+{
+    return object < graph->static_count && hsd_graph_type(graph, object) == HSD_TYPE_IND_STATIC;
+}
+
+/* Sets a bit for each object that goes by a name that the user typed. */
+hsd_status hsd_labels_match(const hsd_labels *labels, const char *typed, hsd_error *err,
+                            uint64_t *bits);
+
+/* Such as "thread 4". */
+const char *hsd_root_name(hsd_labels *labels, const hsd_root *root);
+
+/* Fills in all but retained_bytes of `count` objects that have their id and lie `stride` bytes
+ * apart. Addresses come from the file, so one call for many is much cheaper than many calls. */
+hsd_status hsd_labels_describe(hsd_labels *labels, hsd_graph_object *first, size_t count,
+                               size_t stride, hsd_error *err);
+
+#endif
