@@ -1,0 +1,211 @@
+"""Prints hsdump's costs beside the program's own major GC (G). Start it with scripts/benchmark."""
+
+import argparse
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from measure import Cost, Program, ask, run
+
+PROJECT = Path(__file__).resolve().parents[2]
+HSDUMP = PROJECT / "build/bin/hsdump"
+PROGRAMS = PROJECT / "build/bench"
+ACCOUNTS = 1_000_000
+SHAPES = {
+    "list": 50_000_000,
+    "array": 50_000_000,
+    "bytes": 4_400_000_000,
+    "threads": 100_000,
+    "stack": 1_000_000_000,
+}
+TARGETS = {
+    "pause, by signal": "0.15 G",
+    "pause, by PID": "0.6 G",
+    "signal to file": "6 G",
+    "census": "0.5 G, 64 MB",
+    "convert --to hp": "0.5 G, 64 MB",
+    "diff by band": "1 G",
+    "info": "0.2 G",
+    "show": "0.2 G",
+    "first retainer path": "5 G",
+    "dominators": "12 G, 28 B",
+    "leaks": "12 G, 28 B",
+    "convert --to pprof": "12 G, 28 B",
+}
+
+
+@dataclass
+class Figures:
+    major_gc_seconds: float
+    info: dict[str, int] = field(default_factory=dict)
+    writer_bytes: int = 0
+    costs: dict[str, Cost] = field(default_factory=dict)
+
+
+def compile_program(source: Path, linked: bool = True) -> str:
+    folder = PROGRAMS / (source.stem + ("" if linked else "-plain"))
+    folder.mkdir(parents=True, exist_ok=True)
+    writer = ask(HSDUMP, "ghc-flags", "--dir", folder / "writer")["flags"] if linked else []
+    flags = ["-v0", "-O", "-threaded", "-rtsopts", "-with-rtsopts=-T", f"-i{source.parent}"]
+    output = ["-outputdir", folder, "-o", folder / source.stem]
+    subprocess.run(["ghc", *flags, *map(str, output), str(source), *writer], check=True)
+    return str(folder / source.stem)
+
+
+def pause_of(dump: Path) -> Cost:
+    return Cost(ask(HSDUMP, "info", dump)["pause_ns"] / 1e9, 0)
+
+
+def measure_capture(program: Program, folder: Path, repeats: int) -> tuple[Figures, Path]:
+    figures = Figures(program.major_gc_seconds)
+    dumps = [program.dump() for _ in range(repeats)]
+    by_pid = [folder / f"by-pid.{n}.hsd" for n in range(repeats)]
+    for each in by_pid:
+        run(HSDUMP, "capture", str(program.pid), "-o", each)
+    for name, files in ("signal", [path for path, _ in dumps]), ("PID", by_pid):
+        pauses = [pause_of(path).seconds for path in files]
+        figures.costs[f"pause, by {name}"] = Cost(statistics.median(pauses), 0)
+    figures.costs["signal to file"] = Cost(statistics.median(took for _, took in dumps), 0)
+    figures.writer_bytes = program.writer_peak_bytes()
+    figures.info = ask(HSDUMP, "info", dumps[0][0])
+    return figures, dumps[0][0]
+
+
+def measure_commands(dump: Path, needle: str, repeats: int) -> dict[str, Cost]:
+    needle = needle or ask(HSDUMP, "census", dump, "--top", "1")["bands"][0]["name"]
+    address = ask(HSDUMP, "retainers", dump, needle)["paths"][0]["steps"][-1]["address"]
+    commands: dict[str, list[str | Path]] = {
+        "census": ["census", dump],
+        "convert --to hp": ["convert", "--to", "hp", dump],
+        "diff by band": ["diff", "--by", "closure-type", dump, dump],
+        "info": ["info", dump],
+        "show": ["show", dump, address],
+        "first retainer path": ["retainers", dump, address],
+        "dominators": ["dominators", dump],
+        "leaks": ["leaks", dump],
+        "convert --to pprof": ["convert", "--to", "pprof", dump],
+    }
+    return {name: run(HSDUMP, *words, repeats=repeats) for name, words in commands.items()}
+
+
+def measure(command: list[str], needle: str = "", busy: bool = False, repeats: int = 3) -> Figures:
+    with tempfile.TemporaryDirectory() as name:
+        with Program(command, Path(name), busy) as program:
+            figures, dump = measure_capture(program, Path(name), repeats)
+        figures.costs |= measure_commands(dump, needle, repeats)
+    return figures
+
+
+def print_figures(title: str, figures: Figures) -> None:
+    live, objects = figures.info["live_bytes"], figures.info["live_objects"]
+    gc = figures.major_gc_seconds
+    print(f"\n{title}: {live / 1e6:.0f} MB live, {objects:,} objects, G = {gc:.3f} s")
+    print(f"{'':22}{'seconds':>9}{'G':>8}{'peak MB':>9}{'B/object':>10}  target")
+    for name, cost in figures.costs.items():
+        peak = cost.peak_bytes
+        memory = f"{peak / 1e6:9.0f}{peak / objects:10.1f}" if peak else " " * 19
+        print(f"{name:22}{cost.seconds:9.3f}{cost.seconds / gc:8.2f}{memory}  {TARGETS[name]}")
+    size = figures.info["file_bytes"]
+    print(f"file size: {size / 1e6:.1f} MB, 1/{live / size:.1f} of live bytes")
+    print(f"writer's memory: {100 * figures.writer_bytes / live:.1f}% of live bytes", flush=True)
+
+
+def print_scaling(title: str, tenth: Figures, whole: Figures) -> None:
+    print(f"\n{title}: {whole.info['live_bytes'] / 1e6:.0f} MB live, against a tenth of it")
+    print(f"{'':22}{'seconds':>9}{'times':>8}{'peak MB':>9}{'times':>8}  (target: 13 times)")
+    for name, cost in whole.costs.items():
+        small, peak = tenth.costs[name], cost.peak_bytes
+        memory = f"{peak / 1e6:9.0f}{peak / small.peak_bytes:8.1f}" if peak else ""
+        print(f"{name:22}{cost.seconds:9.3f}{cost.seconds / small.seconds:8.1f}{memory}")
+    writer = f"{whole.writer_bytes / 1e6:9.0f}{whole.writer_bytes / tenth.writer_bytes:8.1f}"
+    print(f"{'writer, by signal':39}{writer}", flush=True)
+
+
+def accounts_command(size: int) -> list[str]:
+    return [compile_program(PROJECT / "tests/programs/Accounts.hs"), str(size)]
+
+
+def accounts() -> None:
+    command = accounts_command(ACCOUNTS)
+    print_figures("Accounts, idle", measure(command, "Needle"))
+    print_figures("Accounts, busy", measure(command, "Needle", busy=True))
+
+
+def others() -> None:
+    command = accounts_command(ACCOUNTS)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with Program(command, folder) as program:
+            gc = program.major_gc_seconds
+            core = run("gcore", "-o", folder / "core", str(program.pid))
+        packing = run("zstd", "-1", folder / f"core.{program.pid}", "-o", folder / "core.zst")
+        size = (folder / "core.zst").stat().st_size
+        # The census comes by the clock, so it shows as the longest gap in the heartbeat.
+        with Program([*command, "+RTS", "-hT", "-i2"], folder, busy=True) as program:
+            time.sleep(7)
+        stalls = [float(gap) for gap in re.findall(r"STALL (\S+)", program.log.read_text())]
+    print(f"\nOther tools on Accounts, G = {gc:.3f} s")
+    print(f"+RTS -hT: pause {max(stalls) / gc:.1f} G")
+    print(f"gcore: pause {core.seconds / gc:.1f} G")
+    print(f"then zstd -1: {packing.seconds / gc:.1f} G, {size / 1e6:.0f} MB", flush=True)
+
+
+def pandoc() -> None:
+    program = compile_program(PROJECT / "tests/bench/Documents.hs")
+    print_figures("pandoc", measure([program, str(PROJECT / "SPEC.md"), "400"]))
+
+
+def overhead() -> None:
+    source = PROJECT / "tests/bench/Shapes.hs"
+    linked, plain = compile_program(source), compile_program(source, linked=False)
+    runs = [[run(each, "spin", "20000").seconds for each in (linked, plain)] for _ in range(9)]
+    with_writer, without = (sorted(times) for times in zip(*runs))
+    print(f"\nAn idle writer: {with_writer[0]:.3f} to {with_writer[-1]:.3f} s with it,", end=" ")
+    print(f"{without[0]:.3f} to {without[-1]:.3f} s without")
+
+    with tempfile.TemporaryDirectory() as name:
+        with Program([linked, "work", "2000000"], Path(name)) as program:
+            start = time.monotonic()
+            time.sleep(10)
+            first_signal = time.monotonic()
+            while time.monotonic() < first_signal + 10:
+                program.dump()[0].unlink()
+            end = time.monotonic()
+        steps = [float(at) for at in re.findall(r"STEP (\S+)\n", program.log.read_text())]
+    calm = sum(start <= at < first_signal for at in steps) / (first_signal - start)
+    dumped = sum(first_signal <= at < end for at in steps) / (end - first_signal)
+    print(f"While the writer lives, a program works at {100 * dumped / calm:.0f}%", flush=True)
+
+
+def scale() -> None:
+    tenth = measure(accounts_command(ACCOUNTS), "Needle")
+    whole = measure(accounts_command(10 * ACCOUNTS), "Needle", repeats=1)
+    print_scaling("Accounts", tenth, whole)
+
+
+def shapes() -> None:
+    program = compile_program(PROJECT / "tests/bench/Shapes.hs")
+    for shape, size in SHAPES.items():
+        tenth, whole = (measure([program, shape, str(n)], repeats=1) for n in (size // 10, size))
+        print_scaling(f"Shape {shape} of {size:,}", tenth, whole)
+
+
+def main() -> None:
+    usual = {part.__name__: part for part in (accounts, others, pandoc, overhead)}
+    parts = usual | {part.__name__: part for part in (scale, shapes)}
+    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+    parser.add_argument(
+        "part", nargs="*", help=f"of {', '.join(parts)}; the last two need 20 GB and must be named"
+    )
+    for name in parser.parse_args().part or usual:
+        if name not in parts:
+            parser.error(f"no part {name}")
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+"""Starts the benchmark's programs, and times dumps of them and commands on those dumps."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+POLL_SECONDS = 0.01
+
+
+@dataclass
+class Cost:
+    seconds: float
+    peak_bytes: int
+
+
+def run(*command: str | Path, repeats: int = 1) -> Cost:
+    """The best of several runs of a whole command. GNU time keeps our own size out of its peak."""
+    costs = []
+    for _ in range(repeats):
+        start = time.monotonic()
+        done = subprocess.run(
+            ["time", "-f", "%M", *map(str, command)],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+            check=False,
+        )
+        seconds = time.monotonic() - start
+        if done.returncode != 0:
+            raise SystemExit(f"{command} failed:\n{done.stderr}")
+        costs.append(Cost(seconds, int(done.stderr.split()[-1]) * 1024))
+    return min(costs, key=lambda cost: cost.seconds)
+
+
+def ask(*command: str | Path) -> Any:
+    done = subprocess.run([*map(str, command), "--json"], capture_output=True, check=True)
+    return json.loads(done.stdout)
+
+
+class Program:
+    """A running program that has built its heap. Use it in a `with` statement."""
+
+    def __init__(self, command: list[str], folder: Path, busy: bool = False) -> None:
+        environment = {**os.environ, "BUSY": str(int(busy)), "HSDUMP_DIR": str(folder)}
+        self.log = folder / "program.out"
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                command, cwd=folder, env=environment, stdout=log, stderr=subprocess.PIPE, text=True
+            )
+        self.pid = self.process.pid
+        while not (ready := re.search(r"^READY (.*)\n", self.log.read_text(), re.MULTILINE)):
+            if self.process.poll() is not None:
+                raise SystemExit(f"{command} ended with status {self.process.returncode}")
+            time.sleep(0.2)
+        timing = re.search(r"major_gc=(\S+)", ready[1])
+        self.major_gc_seconds = float(timing[1]) if timing else 0.0
+
+    def __enter__(self) -> "Program":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def _await_dump(self) -> Path:
+        assert self.process.stderr
+        for line in self.process.stderr:
+            if wrote := re.match(r"hsdump: wrote (.*) \(", line):
+                return Path(wrote[1])
+            if line.startswith("hsdump: no dump:"):
+                raise SystemExit(line)
+        raise SystemExit("the program ended before its dump")
+
+    def dump(self) -> tuple[Path, float]:
+        """The file, and the seconds from the signal until it was announced."""
+        start = time.monotonic()
+        self.process.send_signal(signal.SIGUSR2)
+        return self._await_dump(), time.monotonic() - start
+
+    def _children(self) -> list[str]:
+        lists = Path(f"/proc/{self.pid}/task").glob("*/children")
+        return [child for each in lists for child in each.read_text().split()]
+
+    def writer_peak_bytes(self) -> int:
+        """Takes a dump of its own, since watching the writer slows it."""
+        peak = 0
+        self.process.send_signal(signal.SIGUSR2)
+        while True:
+            try:
+                children = self._children()
+                sizes = [Path(f"/proc/{child}/smaps_rollup").read_text() for child in children]
+            except OSError:
+                children, sizes = [], []
+            for size in re.findall(r"Private_Dirty: +(\d+)", "".join(sizes)):
+                peak = max(peak, int(size) * 1024)
+            if peak and not children:
+                self._await_dump().unlink()
+                return peak
+            time.sleep(POLL_SECONDS if peak else 0)
