@@ -32,6 +32,7 @@ endif()
 
 add_subdirectory(libdump)
 add_subdirectory(tools)
+include(cmake/package.cmake)
 
 if(HSDUMP_TESTS)
   enable_testing()

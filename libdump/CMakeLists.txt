@@ -13,7 +13,4 @@ target_include_directories(hsdump_static PUBLIC include PRIVATE ${PROJECT_SOURCE
 target_link_libraries(hsdump_static
   PUBLIC PkgConfig::ZSTD PkgConfig::ARCHIVE PkgConfig::JANSSON Threads::Threads hsdump_sanitizers)
 
-install(TARGETS hsdump_static)
-install(DIRECTORY include/ TYPE INCLUDE)
-
 add_subdirectory(rts)

@@ -57,6 +57,19 @@ extern bool cli_json;
         "json", 0, CLI_OPTION_FLAG, &cli_json, NULL, "print JSON" \
     }
 
+/* The commands in the order of their ranks; NULL past the last. */
+const cli_command *cli_command_at(size_t index);
+
+enum { CLI_MOST_OPTIONS = 48 };
+
+typedef struct {
+    cli_option all[CLI_MOST_OPTIONS];
+    size_t count;
+} cli_option_set;
+
+/* A command's own options, and those that it shares with others. */
+cli_option_set cli_options_of(const cli_command *command);
+
 /* Parses argv (the command's name first) and runs the command. */
 int cli_run(const cli_command *command, int argc, char **argv);
 

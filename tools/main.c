@@ -21,9 +21,13 @@ static int by_rank(const void *left, const void *right)
            (int)(*(const cli_command *const *)right)->rank;
 }
 
+const cli_command *cli_command_at(size_t index)
+{
+    return index < COMMAND_COUNT ? commands[index] : NULL;
+}
+
 static void print_usage(FILE *out)
 {
-    qsort(commands, COMMAND_COUNT, sizeof(void *), by_rank);
     fputs("Usage: hsdump COMMAND [OPTIONS] [ARGUMENTS]\n\n"
           "Heap dumps of Haskell programs: take them, and find what holds the memory.\n\n"
           "Commands:\n",
@@ -61,6 +65,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    qsort(commands, COMMAND_COUNT, sizeof(void *), by_rank);
     if (argc < 2) {
         print_usage(stderr);
         return CLI_ERROR;

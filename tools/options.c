@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_OPTIONS = 48, FIRST_LONG_CODE = 256, HELP_COLUMN = 26 };
+enum { FIRST_LONG_CODE = 256, HELP_COLUMN = 26 };
 
 bool cli_json;
 static bool wants_help;
@@ -28,14 +28,9 @@ static const cli_option help_options[] = {
     {0},
 };
 
-typedef struct {
-    cli_option all[MOST_OPTIONS];
-    size_t count;
-} option_set;
-
-static void add_options(option_set *set, const cli_option *options)
+static void add_options(cli_option_set *set, const cli_option *options)
 {
-    for (; options && options->name && set->count < MOST_OPTIONS; options++)
+    for (; options && options->name && set->count < CLI_MOST_OPTIONS; options++)
         set->all[set->count++] = *options;
 }
 
@@ -47,7 +42,7 @@ static void print_indented(const char *lines)
     }
 }
 
-static void print_help(const cli_command *command, const option_set *set)
+static void print_help(const cli_command *command, const cli_option_set *set)
 {
     printf("Usage: hsdump %s [OPTIONS] %s\n\n%c%s.\n", command->name, command->operands,
            toupper((unsigned char)command->summary[0]), command->summary + 1);
@@ -161,10 +156,10 @@ static bool set_option(const cli_option *option, const char *text)
     return !wanted;
 }
 
-static bool parse_options(const cli_command *command, const option_set *set, int argc, char **argv)
+static bool parse_options(const cli_command *command, const cli_option_set *set, int argc, char **argv)
 {
-    struct option longs[MOST_OPTIONS + 1] = {{0}};
-    char shorts[2 * MOST_OPTIONS + sizeof "+:"] = "+:", *end = shorts + strlen(shorts);
+    struct option longs[CLI_MOST_OPTIONS + 1] = {{0}};
+    char shorts[2 * CLI_MOST_OPTIONS + sizeof "+:"] = "+:", *end = shorts + strlen(shorts);
     for (size_t i = 0; i < set->count; i++) {
         const cli_option *option = &set->all[i];
         bool has_value = option->type != CLI_OPTION_FLAG;
@@ -195,12 +190,18 @@ static bool parse_options(const cli_command *command, const option_set *set, int
     return true;
 }
 
-int cli_run(const cli_command *command, int argc, char **argv)
+cli_option_set cli_options_of(const cli_command *command)
 {
-    option_set set = {.count = 0};
+    cli_option_set set = {.count = 0};
     add_options(&set, command->options);
     add_options(&set, command->reads_dumps ? reading_options : NULL);
     add_options(&set, help_options);
+    return set;
+}
+
+int cli_run(const cli_command *command, int argc, char **argv)
+{
+    cli_option_set set = cli_options_of(command);
     if (!parse_options(command, &set, argc, argv))
         return CLI_ERROR;
     if (wants_help) {

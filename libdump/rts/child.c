@@ -97,8 +97,13 @@ static const char *separator_after(const char *directory)
     return length && directory[length - 1] != '/' ? "/" : "";
 }
 
-static hsd_status choose_path(hsd_child *child, const char *directory)
+static hsd_status choose_path(hsd_child *child, const hsd_child_task *task)
 {
+    const char *directory = task->settings->directory;
+    if (task->path) {
+        snprintf(child->path, sizeof child->path, "%s", task->path);
+        return HSD_OK;
+    }
     char working[PATH_MAX] = "";
     /* glibc's getcwd may call malloc. Without a working directory the path stays relative. */
     if (directory[0] != '/' &&
@@ -111,16 +116,16 @@ static hsd_status choose_path(hsd_child *child, const char *directory)
     return HSD_OK;
 }
 
-static hsd_status publish(hsd_child *child, hsd_outfile *file, const char *directory)
+static hsd_status publish(hsd_child *child, hsd_outfile *file, const hsd_child_task *task)
 {
     atomic_store(&child->finishing, true);
     for (int tries = 0; hsd_outfile_publish(file, child->path, false, &child->failure) != HSD_OK;) {
-        if (errno != EEXIST || ++tries == MOST_NAMES_TRIED)
+        if (errno != EEXIST || task->path || ++tries == MOST_NAMES_TRIED)
             return HSD_E_IO;
         child->number++;
-        HSD_TRY(choose_path(child, directory));
+        HSD_TRY(choose_path(child, task));
     }
-    child->number++;
+    child->number += !task->path;
     return child->failure.status = HSD_OK;
 }
 
@@ -133,7 +138,7 @@ static hsd_status write_file(hsd_child *child, const hsd_child_task *task, uint6
                           .pause_ns = child->pause_ns,
                           .after_major_gc = task->after_major_gc,
                           .options.all_blocks = task->settings->all_blocks};
-    HSD_TRY(choose_path(child, task->settings->directory));
+    HSD_TRY(choose_path(child, task));
     memcpy(child->first_path, child->path, sizeof child->path);
     HSD_TRY(hsd_outfile_open(&file, child->path, S_IRUSR | S_IWUSR, &child->failure));
     fchmod(file.fd, S_IRUSR | S_IWUSR); /* whatever the umask */
@@ -141,7 +146,7 @@ static hsd_status write_file(hsd_child *child, const hsd_child_task *task, uint6
     if (status == HSD_OK) {
         child->file_bytes = result.file_bytes;
         child->undecodable_pointers = result.undecodable_pointers;
-        status = publish(child, &file, task->settings->directory);
+        status = publish(child, &file, task);
     } else {
         hsd_error_prefix(&child->failure, "%s", child->path);
     }
@@ -248,6 +253,12 @@ void hsd_child_announce(hsd_child *child)
                  (unsigned long long)child->undecodable_pointers);
     hsd_say("wrote %s (%llu.%llu %s, paused %llu.%llu ms)%s", child->path, tenths / 10, tenths % 10,
             units[unit], pause_tenths / 10, pause_tenths % 10, losses);
+}
+
+hsd_error hsd_child_take_outcome(hsd_child *child)
+{
+    atomic_store(&child->announced, true);
+    return child->failure;
 }
 
 void hsd_child_abandon(hsd_child *child)

@@ -13,6 +13,7 @@ typedef struct hsd_child hsd_child;
 
 typedef struct {
     const hsd_settings *settings;
+    const char *path; /* NULL to make up a name */
     unsigned number; /* the first NNN to try in the file's name */
     bool after_major_gc;
     uint64_t collection_ns; /* the part of the pause that is already over */
@@ -28,6 +29,8 @@ bool hsd_child_is_finishing(const hsd_child *child);
 unsigned hsd_child_wait(hsd_child *child);
 /* Prints the outcome, unless that has been done. */
 void hsd_child_announce(hsd_child *child);
+/* Returns the outcome in place of printing it. */
+hsd_error hsd_child_take_outcome(hsd_child *child);
 /* The program is about to exit: a child that is still at work will print the outcome itself. */
 void hsd_child_abandon(hsd_child *child);
 void hsd_child_free(hsd_child *child);

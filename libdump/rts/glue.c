@@ -7,11 +7,13 @@
 #include <signal.h>
 #include <stdio.h>
 
-/* HsdumpMain.wrappedMain. A build that puts that module in a package names the symbol itself. */
-#ifndef HSD_WRAPPED_MAIN
-#define HSD_WRAPPED_MAIN HsdumpMain_wrappedMain_closure
+/* HsdumpMain.wrappedMain. In a package its symbol holds the unit id, which only Hsdump.hs knows. */
+#ifdef HSD_IN_PACKAGE
+extern StgClosure *const hsd_wrapped_main;
+#else
+extern StgClosure HsdumpMain_wrappedMain_closure;
+static StgClosure *const hsd_wrapped_main = &HsdumpMain_wrappedMain_closure;
 #endif
-extern StgClosure HSD_WRAPPED_MAIN;
 
 int __real_hs_main(int argc, char *argv[], StgClosure *main_closure, RtsConfig config);
 int __wrap_hs_main(int argc, char *argv[], StgClosure *main_closure, RtsConfig config);
@@ -46,7 +48,7 @@ int __wrap_hs_main(int argc, char *argv[], StgClosure *main_closure, RtsConfig c
     dump_signal = hsd_trigger_install();
     config.gcDoneHook = on_collection;
     config.onExitHook = on_exit_of_runtime;
-    return __real_hs_main(argc, argv, dump_signal ? &HSD_WRAPPED_MAIN : main_closure, config);
+    return __real_hs_main(argc, argv, dump_signal ? hsd_wrapped_main : main_closure, config);
 }
 
 StgStablePtr hsd_glue_program_main(void)

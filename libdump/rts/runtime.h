@@ -44,5 +44,9 @@ void hsd_trigger_on_exit(void);
  * under ours. It then calls hsd_trigger_serve from Haskell. */
 void hsd_trigger_adopt_handler(void);
 void hsd_trigger_serve(void);
+/* For Hsdump.dumpHeap, one caller at a time and from a safe foreign call. False while another dump
+ * is in hand. The answer is NULL until the dump has ended, then "" or the reason for its failure. */
+bool hsd_trigger_call(const char *path);
+const char *hsd_trigger_answer(void);
 
 #endif

@@ -16,7 +16,9 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <time.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { IDLE, REQUESTED, FORKING, WRITING };
@@ -32,6 +34,7 @@ enum {
 };
 
 static hsd_settings settings;
+static bool installed;
 static atomic_int state;
 static atomic_bool started, exiting, watched, asking, collecting, signalled_late, haskell_notified;
 static atomic_bool major_done; /* since the request */
@@ -45,6 +48,13 @@ static hsd_child *earlier_child;
 static hsd_error fork_failure;
 static unsigned next_number = 1;
 static void (*runtime_handler)(int, siginfo_t *, void *);
+
+/* A dump that the program asked for itself. Whoever moves the state on owns it. */
+static struct {
+    char path[PATH_MAX]; /* "" while the dump in hand is a signal's */
+    hsd_error outcome;
+    atomic_bool answered;
+} call;
 
 static bool advance(int from, int to)
 {
@@ -78,7 +88,7 @@ static void install_handler(struct sigaction *previous)
 static bool handler_is_ours(void)
 {
     struct sigaction action;
-    return sigaction(settings.signal, NULL, &action) != 0 || action.sa_sigaction == on_signal;
+    return !settings.signal || sigaction(settings.signal, NULL, &action) != 0 || action.sa_sigaction == on_signal;
 }
 
 /* Our threads block every signal, so that the program's own go where they always did. */
@@ -160,11 +170,17 @@ static void finish_dump(void)
     hsd_error failure = fork_failure;
     if (failure.status == HSD_OK)
         next_number = hsd_child_wait(latest);
+    bool was_called = call.path[0] != '\0';
+    if (was_called) {
+        call.outcome = failure.status == HSD_OK ? hsd_child_take_outcome(latest) : failure;
+        call.path[0] = '\0';
+        atomic_store(&call.answered, true);
+    }
     /* First, since whoever reads the line may signal again at once. */
     atomic_store(&state, IDLE);
     if (failure.status == HSD_OK)
         hsd_child_announce(latest);
-    else
+    else if (!was_called)
         hsd_say("no dump: %s", failure.text);
     if (atomic_exchange(&signalled_late, false) && handler_is_ours())
         kill(getpid(), settings.signal);
@@ -213,17 +229,19 @@ static void on_fork_in_child(void)
     atomic_store(&signalled_late, false);
     atomic_store(&haskell_notified, false);
     next_number = 1;
+    call.path[0] = '\0';
 }
 
 int hsd_trigger_install(void)
 {
     hsd_settings_read(&settings);
-    if (!settings.signal)
-        return 0;
     sem_init(&news, 0, 0);
     pthread_atfork(NULL, NULL, on_fork_in_child);
-    install_handler(NULL);
-    ensure_watcher();
+    installed = true;
+    if (settings.signal) {
+        install_handler(NULL);
+        ensure_watcher();
+    }
     return settings.signal;
 }
 
@@ -245,6 +263,41 @@ void hsd_trigger_serve(void)
     collect_until_served();
 }
 
+static bool refuse_call(const char *reason)
+{
+    snprintf(call.outcome.text, sizeof call.outcome.text, "%s", reason);
+    call.outcome.status = HSD_E_INVALID;
+    atomic_store(&call.answered, true);
+    return true;
+}
+
+bool hsd_trigger_call(const char *path)
+{
+    if (!installed)
+        return refuse_call("the program was not linked with the writer, as in GHCi");
+    if (atomic_load(&state) != IDLE)
+        return false;
+    if (!path[0] || strlen(path) >= sizeof call.path)
+        return refuse_call("the path is empty or too long");
+    if (atomic_load(&exiting) || !ensure_watcher())
+        return refuse_call("cannot start a thread to wait for the writer");
+    if (!advance(IDLE, FORKING))
+        return false;
+    memcpy(call.path, path, strlen(path) + 1);
+    atomic_store(&call.answered, false);
+    atomic_store(&started, true);
+    atomic_store(&state, REQUESTED);
+    collect_until_served();
+    return true;
+}
+
+const char *hsd_trigger_answer(void)
+{
+    if (!atomic_load(&call.answered))
+        return NULL;
+    return call.outcome.status == HSD_OK ? "" : call.outcome.text;
+}
+
 void hsd_trigger_on_collection(bool major, uint64_t elapsed_ns)
 {
     if (!atomic_load(&started) || atomic_load(&exiting))
@@ -254,12 +307,13 @@ void hsd_trigger_on_collection(bool major, uint64_t elapsed_ns)
     if (major && atomic_load(&state) == REQUESTED)
         atomic_store(&major_done, true);
     bool is_due = (atomic_load(&major_done) || !settings.major_gc) && !hsd_glue_is_marking();
-    if (!ensure_watcher()) {
+    if (settings.signal && !ensure_watcher()) {
         if (advance(REQUESTED, IDLE))
             hsd_say("no dump: cannot start a thread to wait for the writer");
     } else if (is_due && advance(REQUESTED, FORKING)) {
         atomic_store(&major_done, false);
         hsd_child_task task = {.settings = &settings,
+                               .path = call.path[0] ? call.path : NULL,
                                .number = next_number,
                                .after_major_gc = major,
                                .collection_ns = atomic_load(&collecting) ? elapsed_ns : 0};
@@ -278,8 +332,6 @@ void hsd_trigger_on_collection(bool major, uint64_t elapsed_ns)
 
 void hsd_trigger_on_exit(void)
 {
-    if (!settings.signal)
-        return;
     atomic_store(&exiting, true);
     pthread_mutex_lock(&runtime_gate);
     pthread_mutex_unlock(&runtime_gate);
