@@ -62,7 +62,8 @@ static void print_man(void)
         put_roff_line(".TP\n.B ", format->name, "\n");
         put_roff_line("", format->summary, "\n");
     }
-    puts(".SH EXIT STATUS\n0 on success, 1 if a check that was asked for failed, 2 on any other error.");
+    puts(".SH EXIT STATUS\n0 on success, 1 if a check that was asked for failed, 2 on any other "
+         "error.");
 }
 
 static void print_command_names(void)

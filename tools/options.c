@@ -156,7 +156,8 @@ static bool set_option(const cli_option *option, const char *text)
     return !wanted;
 }
 
-static bool parse_options(const cli_command *command, const cli_option_set *set, int argc, char **argv)
+static bool parse_options(const cli_command *command, const cli_option_set *set, int argc,
+                          char **argv)
 {
     struct option longs[CLI_MOST_OPTIONS + 1] = {{0}};
     char shorts[2 * CLI_MOST_OPTIONS + sizeof "+:"] = "+:", *end = shorts + strlen(shorts);

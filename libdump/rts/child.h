@@ -14,7 +14,7 @@ typedef struct hsd_child hsd_child;
 typedef struct {
     const hsd_settings *settings;
     const char *path; /* NULL to make up a name */
-    unsigned number; /* the first NNN to try in the file's name */
+    unsigned number;  /* the first NNN to try in the file's name */
     bool after_major_gc;
     uint64_t collection_ns; /* the part of the pause that is already over */
 } hsd_child_task;

@@ -45,7 +45,8 @@ void hsd_trigger_on_exit(void);
 void hsd_trigger_adopt_handler(void);
 void hsd_trigger_serve(void);
 /* For Hsdump.dumpHeap, one caller at a time and from a safe foreign call. False while another dump
- * is in hand. The answer is NULL until the dump has ended, then "" or the reason for its failure. */
+ * is in hand. The answer is NULL until the dump has ended, then "" or the reason for its failure.
+ */
 bool hsd_trigger_call(const char *path);
 const char *hsd_trigger_answer(void);
 

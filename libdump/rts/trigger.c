@@ -17,8 +17,8 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <time.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { IDLE, REQUESTED, FORKING, WRITING };
@@ -88,7 +88,8 @@ static void install_handler(struct sigaction *previous)
 static bool handler_is_ours(void)
 {
     struct sigaction action;
-    return !settings.signal || sigaction(settings.signal, NULL, &action) != 0 || action.sa_sigaction == on_signal;
+    return !settings.signal || sigaction(settings.signal, NULL, &action) != 0 ||
+           action.sa_sigaction == on_signal;
 }
 
 /* Our threads block every signal, so that the program's own go where they always did. */

@@ -80,7 +80,8 @@ static uint64_t encode_object(model *m, hsd_encoder *encoder, hsd_id self, uint6
     uint32_t at = 1, header_words = m->schema.header_words;
     hsd_object_head head = {address, 0, (uint32_t)below(m, SHAPES), (uint32_t)below(m, 8) / 7};
     hsd_shape shape = HSD_ITEMS(&m->schema.shapes, hsd_shape)[head.shape];
-    head.size_words = shape.size_words ? shape.size_words : header_words + below(m, MOST_VARIABLE_WORDS);
+    head.size_words =
+        shape.size_words ? shape.size_words : header_words + below(m, MOST_VARIABLE_WORDS);
     hsd_buffer_put(&m->heads, &head, sizeof head);
     expect(m, HSD_WORD_CODE, head.shape);
     while (at < header_words)
@@ -107,7 +108,8 @@ static void write_random_objects(model *m, int fd)
     m->schema.header_words = below(m, 2) ? 1 : 3;
     for (int i = 0; i < SHAPES; i++) {
         hsd_shape shape = {0, (uint32_t)below(m, 2), (uint32_t)below(m, 5), 0};
-        shape.size_words = m->schema.header_words + shape.unused_words + shape.pointer_words + (uint32_t)below(m, 4);
+        shape.size_words = m->schema.header_words + shape.unused_words + shape.pointer_words +
+                           (uint32_t)below(m, 4);
         hsd_schema_add(&m->schema, below(m, 6) ? shape : (hsd_shape){0});
     }
     hsd_sink sink;
@@ -117,7 +119,8 @@ static void write_random_objects(model *m, int fd)
     uint64_t address = 0x4200000000;
     for (hsd_id id = 0; id < OBJECTS; id++) {
         uint64_t gap = below(m, 8);
-        address += sizeof(uint64_t) * (encode_object(m, encoder, id, address) + (gap == 0 ? below(m, 1 << 20) : 0));
+        address += sizeof(uint64_t) *
+                   (encode_object(m, encoder, id, address) + (gap == 0 ? below(m, 1 << 20) : 0));
         address = gap == 1 ? (address | (HSD_PAGE_BYTES - 1)) + 1 : address;
     }
     cr_assert_eq(hsd_encoder_finish(encoder), m->broken_pointers);
@@ -147,13 +150,16 @@ static size_t check_round_trip(const model *m, int fd)
     size_t done_words = 0, continued = 0;
     cr_assert_eq(hsd_container_open(&container, fd, false, &err), HSD_OK, "%s", err.text);
     hsd_decoder *decoder = hsd_decoder_new(&container, &m->schema);
-    for (const hsd_section *at = NULL; (at = hsd_container_next(&container, HSD_SECTION_OBJECTS, at));) {
+    for (const hsd_section *at = NULL;
+         (at = hsd_container_next(&container, HSD_SECTION_OBJECTS, at));) {
         bool profiled = m->schema.header_words > 1;
-        hsd_chunk_sections sections = {at, profiled ? at + 1 : NULL, at + 1 + profiled, at + 2 + profiled};
+        hsd_chunk_sections sections = {at, profiled ? at + 1 : NULL, at + 1 + profiled,
+                                       at + 2 + profiled};
         bool same = hsd_decode_chunk(decoder, &sections, HSD_PART_ALL, &err, &chunk) == HSD_OK &&
                     done_words + chunk.word_count <= m->classes.size && pieces_match(m, &chunk) &&
                     memcmp(chunk.classes, m->classes.data + done_words, chunk.word_count) == 0 &&
-                    memcmp(chunk.words, HSD_ITEMS(&m->words, uint64_t) + done_words, chunk.word_count * sizeof(uint64_t)) == 0;
+                    memcmp(chunk.words, HSD_ITEMS(&m->words, uint64_t) + done_words,
+                           chunk.word_count * sizeof(uint64_t)) == 0;
         if (!same)
             cr_assert_fail("the chunk at byte %zu came back changed", (size_t)at->offset);
         done_words += chunk.word_count;

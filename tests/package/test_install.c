@@ -19,7 +19,8 @@ static const char *plain_build(void)
 static const char *moved_install(void)
 {
     const char *dir = test_dir();
-    shell(dir, test_format("cmake --install '%s' --prefix \"$PWD/first\"; mv first moved", plain_build()));
+    shell(dir, test_format("cmake --install '%s' --prefix \"$PWD/first\"; mv first moved",
+                           plain_build()));
     return dir;
 }
 
@@ -33,9 +34,10 @@ static const char *small_dump(void)
 
 Test(install, the_example_builds_with_pkg_config_and_cmake)
 {
-    static const char lists[] = "cmake_minimum_required(VERSION 3.18)\nproject(user C)\n"
-                                "find_package(hsdump 1.0 REQUIRED)\nadd_executable(by_cmake top_bands.c)\n"
-                                "target_link_libraries(by_cmake hsdump::hsdump)\n";
+    static const char lists[] =
+        "cmake_minimum_required(VERSION 3.18)\nproject(user C)\n"
+        "find_package(hsdump 1.0 REQUIRED)\nadd_executable(by_cmake top_bands.c)\n"
+        "target_link_libraries(by_cmake hsdump::hsdump)\n";
     const char *dir = moved_install(), *dump = small_dump();
     test_write_file(test_format("%s/CMakeLists.txt", dir), lists, sizeof lists - 1);
     shell(dir, "cp moved/share/doc/hsdump/docs/examples/top_bands.c .\n"
@@ -64,29 +66,37 @@ Test(install, the_library_exports_what_the_headers_declare_and_no_more)
 Test(install, the_manual_and_completions_know_the_commands)
 {
     const char *dir = moved_install();
-    test_result page = test_run(ARGS("groff", "-ww", "-man", "-Tascii", "-P-cbu", "moved/share/man/man1/hsdump.1"),
-                                &(test_options){.dir = dir});
+    test_result page =
+        test_run(ARGS("groff", "-ww", "-man", "-Tascii", "-P-cbu", "moved/share/man/man1/hsdump.1"),
+                 &(test_options){.dir = dir});
     test_assert_status(page, 0);
     cr_assert_str_eq(page.err, "");
     test_assert_contains(page.out, "--fail-over SIZE");
     cr_assert_str_eq(shell(dir, ". moved/share/bash-completion/completions/hsdump\n"
-                                "ask() { COMP_WORDS=(hsdump \"$@\"); COMP_CWORD=$#; _hsdump; echo \"${COMPREPLY[*]}\"; }\n"
+                                "ask() { COMP_WORDS=(hsdump \"$@\"); COMP_CWORD=$#; _hsdump; echo "
+                                "\"${COMPREPLY[*]}\"; }\n"
                                 "ask cen; ask diff --fail; ask convert --to pp"),
                      "census\n--fail-over\npprof\n");
     const char *zsh = "compadd() { print -r -- $@ }; words=(hsdump diff --fail); CURRENT=3\n"
                       "ask() { source moved/share/zsh/vendor-completions/_hsdump }; ask";
-    test_assert_contains(test_run_ok(ARGS("zsh", "-fc", zsh), &(test_options){.dir = dir}), " --fail-over ");
+    test_assert_contains(test_run_ok(ARGS("zsh", "-fc", zsh), &(test_options){.dir = dir}),
+                         " --fail-over ");
 }
 
 Test(install, the_main_job_runs_from_the_deb)
 {
     const char *dir = test_dir();
-    shell(dir, test_format("cpack --config '%s/CPackConfig.cmake' -B \"$PWD\"; dpkg-deb -x hsdump_*.deb .\n"
-                           "cp '" TEST_SOURCE_DIR "/tests/programs/Leak.hs' .\n"
-                           "ghc -v0 Leak.hs $(usr/bin/hsdump ghc-flags --dir writer)", plain_build()));
+    shell(dir, test_format(
+                   "cpack --config '%s/CPackConfig.cmake' -B \"$PWD\"; dpkg-deb -x hsdump_*.deb .\n"
+                   "cp '" TEST_SOURCE_DIR "/tests/programs/Leak.hs' .\n"
+                   "ghc -v0 Leak.hs $(usr/bin/hsdump ghc-flags --dir writer)",
+                   plain_build()));
     test_assert_contains(shell(dir, "dpkg-deb -f hsdump_*.deb Depends"), "libarchive");
-    test_process *program = test_start(ARGS(test_format("%s/Leak", dir)), &(test_options){.dir = dir});
+    test_process *program =
+        test_start(ARGS(test_format("%s/Leak", dir)), &(test_options){.dir = dir});
     test_await_out(program, "");
     test_ask(program, "1000");
-    test_assert_contains(shell(dir, test_format("usr/bin/hsdump census '%s'", test_signal_dump(program))), "main:Main.");
+    test_assert_contains(
+        shell(dir, test_format("usr/bin/hsdump census '%s'", test_signal_dump(program))),
+        "main:Main.");
 }
