@@ -9,6 +9,7 @@
 #include "hsdump/export.h"
 #include "hsdump/graph.h"
 #include "hsdump/inputs.h"
+#include "hsdump/leaks.h"
 #include "hsdump/memory.h"
 #include "hsdump/runtime.h"
 #include "hsdump/text.h"
