@@ -1,6 +1,8 @@
 /* From operands to opened dumps. */
 #include "cli.h"
 
+#include <sys/resource.h>
+
 static void warn(void *context, const char *dump_name, const char *text)
 {
     (void)context;
@@ -9,9 +11,20 @@ static void warn(void *context, const char *dump_name, const char *text)
 
 hsd_open_options cli_open_options = {.progress = cli_progress, .warn = warn};
 
+/* Each dump in an archive holds a descriptor, and a series can outnumber the usual 1024. */
+static void allow_many_files(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
 static hsd_inputs *find_dumps(int count, char **operands, hsd_error *err)
 {
     hsd_inputs *inputs;
+    allow_many_files();
     cli_progress(NULL, "", 0, 0); /* starts the clock */
     if (hsd_inputs_find((const char *const *)operands, (size_t)count, &cli_open_options, err,
                         &inputs) != HSD_OK)

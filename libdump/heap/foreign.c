@@ -14,6 +14,13 @@ static const struct {
     {"JAVA PROFILE", "a Java heap dump"},
     {"\x89HSD\n\x1a", "a dump whose line ends were converted; copy it again in binary mode"},
     {"\x89HSD\r\r\n", "a dump whose line ends were converted; copy it again in binary mode"},
+    {"\xef\xbf\xbdHSD", "a dump that was saved as text; copy it again in binary mode"},
+    {"\xc2\x89HSD", "a dump that was saved as text; copy it again in binary mode"},
+    {"7z\xbc\xaf", "a 7-Zip archive; unpack it first"},
+    {"Rar!", "a RAR archive; unpack it first"},
+    {"version https://git-lfs", "a Git LFS pointer; fetch the file with `git lfs pull`"},
+    {"<!DOCTYPE html", "a web page"},
+    {"<!doctype html", "a web page"},
     {ELFMAG, "a program or library; dump a running one with `hsdump capture PID`"},
 };
 

@@ -12,6 +12,7 @@
 #include "hsdump/leaks.h"
 #include "hsdump/memory.h"
 #include "hsdump/runtime.h"
+#include "hsdump/share.h"
 #include "hsdump/text.h"
 #include "hsdump/word.h"
 
