@@ -27,7 +27,7 @@ static void tell_unsafe(const hsd_capture_result *result)
                         : result->was_stopped
                             ? "the process is stopped"
                             : "no safe point came within --timeout, so it was taken";
-    cli_note("the dump is unsafe: %s %s; %" PRIu64 " pointers were lost", cause, place,
+    cli_note("the dump is unsafe: %s %s; pointers lost: %" PRIu64, cause, place,
              result->undecodable_pointers);
 }
 

@@ -7,7 +7,13 @@
 #include <stdlib.h>
 
 /* Offsets in the notes of an x86-64 core: struct elf_prstatus and struct elf_prpsinfo. */
-enum { STATUS_THREAD = 32, STATUS_REGISTERS = 112, INFO_PID = 24, INFO_COMMAND = 56, NOTE_ALIGNMENT = 4 };
+enum {
+    STATUS_THREAD = 32,
+    STATUS_REGISTERS = 112,
+    INFO_PID = 24,
+    INFO_COMMAND = 56,
+    NOTE_ALIGNMENT = 4
+};
 
 typedef struct {
     uint64_t start, end, file_page;

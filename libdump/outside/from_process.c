@@ -41,6 +41,8 @@ static hsd_status copy_while_held(capture *c)
     HSD_TRY(hsd_process_image(&c->process, &c->running, c->err, image));
     image->threads = c->running.threads;
     c->running.threads = (hsd_buffer){0};
+    if (snapshot->stop > HSD_STOP_IDLE) /* the heap may have outgrown the earlier image */
+        snapshot->stop = hsd_runtime_activity(&snapshot->runtime, image);
     HSD_TRY(about_process(c, hsd_process_freeze(&c->process,
                                                 hsd_runtime_heap(&snapshot->runtime, image), image,
                                                 c->err)));

@@ -145,7 +145,7 @@ static bool fetch_megablock(job *j, uint64_t index, uint8_t *to)
 static void *copy_to_pool(void *context)
 {
     job *j = context;
-    for (uint64_t slot; (slot = j->next_slot++) < j->slot_count;)
+    for (uint64_t slot; !j->unreadable && (slot = j->next_slot++) < j->slot_count;)
         if (!fetch_megablock(j, j->megablocks[slot], j->copy->pool + slot * MEGABLOCK))
             j->unreadable = true;
     return NULL;
@@ -171,7 +171,8 @@ static void *copy_to_file(void *context)
     uint8_t *bytes = malloc(MEGABLOCK);
     if (!bytes)
         j->write_error = ENOMEM;
-    for (uint64_t slot; bytes && !j->write_error && (slot = j->next_slot++) < j->slot_count;) {
+    for (uint64_t slot;
+         !j->unreadable && bytes && !j->write_error && (slot = j->next_slot++) < j->slot_count;) {
         memset(bytes, 0, MEGABLOCK);
         if (fetch_megablock(j, j->megablocks[slot], bytes))
             spill_megablock(j, slot, bytes);

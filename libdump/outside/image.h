@@ -36,7 +36,7 @@ typedef struct {
     const char *executable; /* the path of the main program's mappings */
     hsd_buffer files;       /* of int: what the regions' `file`s refer to */
     hsd_buffer threads;     /* of hsd_registers */
-    size_t main_thread; /* its index among those */
+    size_t main_thread;     /* its index among those */
 
     pid_t pid;   /* 0 for a core */
     int memory;  /* /proc/PID/mem, or -1 */

@@ -22,8 +22,8 @@ bool hsd_scene_probe_layout(hsd_scene *scene);
 /* Adds the lists of threads and weak pointers that the generations do not hold at this moment. */
 void hsd_scene_find_lists(hsd_scene *scene);
 
-/* For an unsafe stop: adds registers as roots, and gives each running thread's stack, in the
- * heap's copy, the stack pointer that until now only a register knew. */
+/* For a stop in Haskell code: adds registers as roots, and gives each running thread's stack, in
+ * the heap's copy, the stack pointer that until now only a register knew. */
 void hsd_scene_recover_running_threads(hsd_scene *scene);
 
 void hsd_scene_add_root(hsd_scene *scene, uint64_t pointer, hsd_root_kind kind, uint64_t detail);

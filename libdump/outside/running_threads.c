@@ -116,19 +116,32 @@ static void consider_saved_pointer(void *context, uint64_t address, uint64_t wor
         reader->stack_pointer = word;
 }
 
-/* Haskell code keeps it in rbp. C code that it calls may have saved rbp on the C stack. */
-static void find_stack_pointer(stack_reader *reader)
+/* Haskell code keeps it in rbp. C code that it calls may have saved rbp on the C stack.
+ * Returns the registers of the thread that has it, or NULL. */
+static const hsd_registers *find_stack_pointer(stack_reader *reader)
 {
     hsd_image *image = reader->scene->image;
-    const hsd_registers *threads = HSD_ITEMS(&image->threads, hsd_registers);
     size_t count = HSD_COUNT(&image->threads, hsd_registers);
-    for (size_t i = 0; i < count; i++)
-        consider_saved_pointer(reader, 0, threads[i].rbp);
-    for (size_t i = 0; i < count && !reader->stack_pointer; i++)
-        hsd_visit_words(
-            image,
-            (hsd_range){threads[i].rsp - RED_ZONE_BYTES, threads[i].rsp + C_STACK_SEARCH_BYTES},
-            consider_saved_pointer, reader);
+    for (size_t i = 0; i < 2 * count; i++) {
+        const hsd_registers *thread = &HSD_ITEMS(&image->threads, hsd_registers)[i % count];
+        hsd_range c_stack = {thread->rsp - RED_ZONE_BYTES, thread->rsp + C_STACK_SEARCH_BYTES};
+        if (i < count)
+            consider_saved_pointer(reader, 0, thread->rbp);
+        else
+            hsd_visit_words(image, c_stack, consider_saved_pointer, reader);
+        if (reader->stack_pointer)
+            return thread;
+    }
+    return NULL;
+}
+
+/* Those of other threads are left alone: they are more often stale than an object's only holder. */
+static void add_registers(hsd_scene *scene, const hsd_registers *r)
+{
+    const uint64_t values[] = {r->rax, r->rbx, r->rcx, r->rdx, r->rsi, r->rdi,
+                               r->r8,  r->r9,  r->r10, r->r11, r->r14};
+    for (size_t i = 0; i < HSD_LENGTH(values); i++)
+        add_guess(scene, values[i]);
 }
 
 static void recover_stack(hsd_scene *scene, uint64_t stack)
@@ -141,7 +154,9 @@ static void recover_stack(hsd_scene *scene, uint64_t stack)
     if (stack % WORD || !hsd_range_holds(heap, stack) || reader.frames.end > heap.end)
         return;
     uint64_t *saved = words_in_copy(scene, stack + l->stack_sp);
-    find_stack_pointer(&reader);
+    const hsd_registers *registers = find_stack_pointer(&reader);
+    if (registers)
+        add_registers(scene, registers);
     consider_saved_pointer(&reader, 0, *saved);
     uint64_t top = reader.stack_pointer;
     for (uint64_t at = top; top && at < reader.frames.end && at - top < MOST_LOOSE_WORDS * WORD;
@@ -164,12 +179,5 @@ void hsd_scene_recover_running_threads(hsd_scene *scene)
         if (hsd_image_number(image, capability + HSD_CAP_IN_HASKELL, 1) &&
             hsd_scene_closure_type(scene, thread) == HSD_TYPE_TSO)
             recover_stack(scene, hsd_image_word(image, thread + scene->layout.tso_stack));
-    }
-    for (size_t i = 0; i < HSD_COUNT(&image->threads, hsd_registers); i++) {
-        const hsd_registers *r = &HSD_ITEMS(&image->threads, hsd_registers)[i];
-        const uint64_t values[] = {r->rax, r->rbx, r->rcx, r->rdx, r->rsi, r->rdi,
-                                   r->r8,  r->r9,  r->r10, r->r11, r->r14};
-        for (size_t j = 0; j < HSD_LENGTH(values); j++)
-            add_guess(scene, values[j]);
     }
 }

@@ -159,6 +159,18 @@ static bool find_generations(hsd_runtime *runtime, hsd_image *image)
     return false;
 }
 
+bool hsd_runtime_is_intact(const hsd_runtime *runtime, hsd_image *image)
+{
+    hsd_runtime now = *runtime;
+    hsd_buffer capabilities = {0};
+    hsd_runtime_capabilities(runtime, image, &capabilities);
+    now.heap_address =
+        capabilities.size ? nursery_of(image, HSD_ITEMS(&capabilities, uint64_t)[0], 0) : 0;
+    hsd_buffer_free(&capabilities);
+    return now.heap_address && find_generations(&now, image) &&
+           memcmp(now.generations, runtime->generations, sizeof now.generations) == 0;
+}
+
 /* With one generation there is no stride to measure, but its list of old threads is never null. */
 static uint64_t generation_bytes(const hsd_runtime *runtime, hsd_image *image)
 {

@@ -29,6 +29,9 @@ typedef struct {
 /* Works on a running program too. Fails with HSD_E_NOT_FOUND if the runtime has not started. */
 hsd_status hsd_runtime_survey(hsd_image *image, hsd_error *err, hsd_runtime *out);
 
+/* Whether the generations are still where the survey found them. */
+bool hsd_runtime_is_intact(const hsd_runtime *runtime, hsd_image *image);
+
 /* The whole megablocks that the runtime has ever used. */
 hsd_range hsd_runtime_heap(const hsd_runtime *runtime, const hsd_image *image);
 

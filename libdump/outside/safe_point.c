@@ -17,7 +17,7 @@ enum {
     /* Between looks for idleness and for new threads, each of which is a brief stop. */
     FIRST_LOOK_NS = 2000000,
     LONGEST_LOOK_NS = 50000000,
-    /* How long a program must go without collecting before --gc major takes it for idle. */
+    /* How long a program must look idle before --gc major gives up on it. */
     IDLE_PROOF_NS = 500000000,
 };
 
@@ -27,7 +27,7 @@ typedef struct {
     hsd_image *image;
     bool want_major;
     hsd_collections at_block; /* when signals were last blocked, or else when we attached */
-    uint64_t last_collection_ns;
+    uint64_t last_busy_ns;
 } watch;
 
 static uint64_t block_limit_address(const hsd_runtime *runtime)
@@ -38,6 +38,9 @@ static uint64_t block_limit_address(const hsd_runtime *runtime)
 /* A generation over its limit is collected next time, and that collection sets a new limit. */
 static hsd_status set_block_limit(const watch *w, uint64_t limit, hsd_error *err)
 {
+    /* Since the survey the program may have shut its runtime down, or become another program. */
+    if (!hsd_runtime_is_intact(w->runtime, w->image))
+        return HSD_OK;
     struct iovec here = {&limit, sizeof limit};
     struct iovec there = {(void *)(uintptr_t)block_limit_address(w->runtime), sizeof limit};
     if (process_vm_writev(w->tracer->pid, &here, 1, &there, 1, 0) != (ssize_t)sizeof limit)
@@ -63,7 +66,7 @@ static bool await_collection_end(watch *w, uint64_t deadline_ns, hsd_stop *stop)
         w->at_block = hsd_runtime_collections(w->runtime, w->image);
         if (w->at_block.all == before.all)
             continue;
-        w->last_collection_ns = hsd_steady_clock_ns();
+        w->last_busy_ns = hsd_steady_clock_ns();
         *stop = w->at_block.major != before.major ? HSD_STOP_MAJOR_GC : HSD_STOP_MINOR_GC;
         if (*stop == HSD_STOP_MAJOR_GC || !w->want_major)
             return true;
@@ -86,7 +89,9 @@ static hsd_status wait_for_stop(watch *w, uint64_t deadline_ns, hsd_error *err, 
 {
     for (uint64_t look_ns = FIRST_LOOK_NS;;) {
         uint64_t now_ns = hsd_steady_clock_ns();
-        bool idle_will_do = !w->want_major || now_ns - w->last_collection_ns >= IDLE_PROOF_NS;
+        if (*stop != HSD_STOP_IDLE)
+            w->last_busy_ns = now_ns;
+        bool idle_will_do = !w->want_major || now_ns - w->last_busy_ns >= IDLE_PROOF_NS;
         if (w->tracer->job_stopped || now_ns >= deadline_ns ||
             (*stop == HSD_STOP_IDLE && idle_will_do))
             return HSD_OK;
@@ -119,7 +124,7 @@ hsd_status hsd_reach_safe_point(hsd_tracer *tracer, const hsd_runtime *runtime, 
     watch w = {.tracer = tracer, .runtime = runtime, .image = image};
     HSD_TRY(hold_and_look(&w, err, stop, since_ns));
     w.at_block = hsd_runtime_collections(runtime, image);
-    w.last_collection_ns = hsd_steady_clock_ns();
+    w.last_busy_ns = hsd_steady_clock_ns();
     if (!options->major_gc || tracer->job_stopped)
         return wait_for_stop(&w, deadline_after(patience), err, stop, since_ns);
 

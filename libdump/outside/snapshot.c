@@ -234,7 +234,7 @@ hsd_status hsd_snapshot_write(hsd_snapshot *snapshot, const hsd_capture_options 
                               "it has no Haskell thread: its runtime has not started "
                               "yet or is shutting down; try again while one runs");
     hsd_scene_find_lists(&scene);
-    if (snapshot->stop > HSD_STOP_IDLE)
+    if (snapshot->stop == HSD_STOP_IN_HASKELL)
         hsd_scene_recover_running_threads(&scene);
     put_facts(snapshot);
     hsd_status status = write_scene(snapshot, &scene, options, fd, err, result);

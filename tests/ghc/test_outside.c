@@ -156,7 +156,7 @@ Test(unsafe, a_loop_that_does_not_allocate_is_dumped_with_its_stack)
     for (int i = 0; i < 2; i++) {
         test_capture capture = i ? by_core : by_pid;
         cr_assert_str_eq(capture.consistency, "unsafe");
-        test_assert_contains(capture.err, "in Haskell code; 0 pointers were lost");
+        test_assert_contains(capture.err, "in Haskell code; pointers lost: 0");
         cr_expect_eq(test_target_marks(capture.dump, "Busy"), 77);
         cr_expect_eq(test_target_marks(capture.dump, "Held"), TEST_TARGET_HELD);
         cr_expect_eq(test_occurrences(test_hsdump(ARGS("census", capture.dump)).err, "unsafe"), 1);
@@ -186,7 +186,7 @@ Test(unsafe, a_core_from_a_copying_collection_is_recovered)
     const char *dump = test_dump_path();
     test_result result = capture_a_collection("", dump);
     test_assert_status(result, 0);
-    test_assert_contains(result.err, "pointers were lost");
+    test_assert_contains(result.err, "pointers lost: ");
     /* The cell that was being copied may be seen twice, or not at all. */
     int64_t found = test_target_marks(dump, "Held");
     cr_assert(imaxabs(found - COLLECTED_MARKS) <= 1, "found %" PRId64 ": %s", found, result.err);

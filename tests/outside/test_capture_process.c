@@ -99,13 +99,17 @@ Test(refusal, another_architecture)
         Elf32_Ehdr header;
         Elf32_Phdr segment;
         uint8_t code[9];
-    } program = {
-        {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS32, ELFDATA2LSB, EV_CURRENT},
-         .e_type = ET_EXEC, .e_machine = EM_386, .e_version = EV_CURRENT,
-         .e_entry = BASE + sizeof(Elf32_Ehdr) + sizeof(Elf32_Phdr), .e_phoff = sizeof(Elf32_Ehdr),
-         .e_ehsize = sizeof(Elf32_Ehdr), .e_phentsize = sizeof(Elf32_Phdr), .e_phnum = 1},
-        {PT_LOAD, 0, BASE, BASE, sizeof program, sizeof program, PF_R | PF_X, PAGE},
-        {0xb8, 29, 0, 0, 0, 0xcd, 0x80, 0xeb, 0xf7}};
+    } program = {{{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS32, ELFDATA2LSB, EV_CURRENT},
+                  .e_type = ET_EXEC,
+                  .e_machine = EM_386,
+                  .e_version = EV_CURRENT,
+                  .e_entry = BASE + sizeof(Elf32_Ehdr) + sizeof(Elf32_Phdr),
+                  .e_phoff = sizeof(Elf32_Ehdr),
+                  .e_ehsize = sizeof(Elf32_Ehdr),
+                  .e_phentsize = sizeof(Elf32_Phdr),
+                  .e_phnum = 1},
+                 {PT_LOAD, 0, BASE, BASE, sizeof program, sizeof program, PF_R | PF_X, PAGE},
+                 {0xb8, 29, 0, 0, 0, 0xcd, 0x80, 0xeb, 0xf7}};
     const char *path = test_write_file(test_path("i386"), &program, sizeof program);
     cr_assert_eq(chmod(path, S_IRWXU), 0);
     test_process *foreign = test_start(ARGS(path), NULL);

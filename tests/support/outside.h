@@ -41,7 +41,8 @@ test_capture test_capture_core(const char *core, test_args more);
 /* Has gdb write a core, and leaves the process as it was. */
 const char *test_gcore(const test_process *process);
 /* Aborts a process that was started with test_allow_cores, and returns the kernel's core.
- * Where the machine hands cores to a collector, whose setting is not ours to change, it is gdb's. */
+ * Where the machine hands cores to a collector, whose setting is not ours to change, it is gdb's.
+ */
 const char *test_kernel_core(test_process *process);
 
 #endif
