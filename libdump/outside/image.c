@@ -76,6 +76,12 @@ uint32_t hsd_image_flags_at(const hsd_image *image, uint64_t address)
     return mapping ? mapping->flags : 0;
 }
 
+int hsd_image_file_at(const hsd_image *image, uint64_t address)
+{
+    const hsd_mapping *mapping = mapping_at(image, address);
+    return mapping ? image->regions[mapping - hsd_image_mappings(image)].file : -1;
+}
+
 /* Unlike the PID, the descriptor cannot come to mean another process. */
 static bool read_process(const hsd_image *image, uint64_t address, void *out, size_t size)
 {

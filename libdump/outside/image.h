@@ -67,6 +67,9 @@ static inline hsd_mapping *hsd_image_mappings(const hsd_image *image)
 /* The HSD_MAPPING_ bits at an address; 0 if nothing is mapped there. */
 uint32_t hsd_image_flags_at(const hsd_image *image, uint64_t address);
 
+/* The program file that is mapped at an address, or -1. The image owns it. */
+int hsd_image_file_at(const hsd_image *image, uint64_t address);
+
 /* False if any of the bytes is not there. */
 bool hsd_image_read(hsd_image *image, uint64_t address, void *out, size_t size);
 /* These give 0 for memory that is not there. */

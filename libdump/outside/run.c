@@ -61,7 +61,8 @@ static void *dump(void *context)
 static void start_dump(run *r)
 {
     hsd_error err;
-    r->wanted = r->dump_done = false;
+    r->wanted = false;
+    r->dump_done = false;
     errno = pthread_create(&r->dumper, NULL, dump, r);
     r->dumping = errno == 0;
     if (!r->dumping && r->options->on_dump) {

@@ -123,7 +123,8 @@ static const hsd_registers *find_stack_pointer(stack_reader *reader)
     hsd_image *image = reader->scene->image;
     size_t count = HSD_COUNT(&image->threads, hsd_registers);
     for (size_t i = 0; i < 2 * count; i++) {
-        const hsd_registers *thread = &HSD_ITEMS(&image->threads, hsd_registers)[i % count];
+        const hsd_registers *thread =
+            &HSD_ITEMS(&image->threads, hsd_registers)[i < count ? i : i - count];
         hsd_range c_stack = {thread->rsp - RED_ZONE_BYTES, thread->rsp + C_STACK_SEARCH_BYTES};
         if (i < count)
             consider_saved_pointer(reader, 0, thread->rbp);

@@ -41,8 +41,9 @@ static bool has_flags(const hsd_image *image, uint64_t address, uint32_t flags)
     return (hsd_image_flags_at(image, address) & flags) == flags;
 }
 
-static void find_data(hsd_image *image, const char *module, hsd_range *initialised,
-                      hsd_range *zeroed)
+/* Returns how far the file lies from the addresses that it was linked for. */
+static uint64_t find_data(hsd_image *image, const char *module, hsd_range *initialised,
+                          hsd_range *zeroed)
 {
     const hsd_mapping *first = hsd_image_mappings(image);
     const hsd_mapping *end = first + hsd_image_mapping_count(image);
@@ -53,7 +54,7 @@ static void find_data(hsd_image *image, const char *module, hsd_range *initialis
     hsd_elf elf;
     if (first == end || !hsd_image_read(image, first->start, page, sizeof page) ||
         hsd_elf_parse(page, sizeof page, &ignored, &elf) != HSD_OK)
-        return;
+        return 0;
     uint64_t bias = 0;
     for (uint64_t i = 0; i < elf.segment_count; i++) {
         Elf64_Phdr segment = hsd_elf_segment(&elf, i);
@@ -65,6 +66,7 @@ static void find_data(hsd_image *image, const char *module, hsd_range *initialis
             *zeroed = (hsd_range){initialised->end, start + segment.p_memsz};
         }
     }
+    return bias;
 }
 
 /* The descriptor of the first block of a capability's nursery, or 0 if it is no capability. */
@@ -193,7 +195,8 @@ hsd_status hsd_runtime_survey(hsd_image *image, hsd_error *err, hsd_runtime *out
                         "it was built with GHC %s; rebuild it with GHC 9.0 or later",
                         out->banner.version);
     out->threaded = strstr(out->banner.way, "_thr") != NULL;
-    find_data(image, out->banner.module, &out->initialised_data[0], &out->zeroed_data[0]);
+    out->load_bias =
+        find_data(image, out->banner.module, &out->initialised_data[0], &out->zeroed_data[0]);
     if (strcmp(out->banner.module, image->executable) != 0)
         find_data(image, image->executable, &out->initialised_data[1], &out->zeroed_data[1]);
     out->banner.module = NULL;

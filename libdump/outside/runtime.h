@@ -20,6 +20,7 @@ typedef struct {
     bool threaded;
     /* Of the file with the runtime, and of the executable, to which a linker may move variables. */
     hsd_range initialised_data[HSD_MOST_MODULES], zeroed_data[HSD_MOST_MODULES];
+    uint64_t load_bias; /* of the file with the runtime */
     hsd_candidates capability_arrays, stable_tables;
     uint64_t heap_address; /* of something in the heap */
     uint64_t generations[HSD_MOST_GENERATIONS], generation_count;

@@ -5,13 +5,13 @@
 #include "libdump/capture/headroom.h"
 #include "libdump/capture/writer.h"
 #include "libdump/outside/known_layouts.h"
+#include "libdump/outside/profiling.h"
 #include "libdump/outside/roots.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 enum {
     LEAST_HEADROOM_BYTES = 24 << 20,
@@ -21,8 +21,6 @@ enum {
     MOST_LOST_POINTERS = 16,
     LEAST_OBJECTS_PER_LOST_POINTER = 1000,
     SYMPTOM_BYTES = 96,
-    USUAL_ALLOCATION_GRACE_BLOCKS = 25, /* +RTS -xq */
-    USUAL_HEAP_GRACE_BYTES = 1 << 20,   /* +RTS -Mgrace */
 };
 
 const char *hsd_stop_consistency(hsd_stop stop)
@@ -69,40 +67,7 @@ hsd_status hsd_snapshot_take(hsd_snapshot *snapshot, hsd_error *err)
     return HSD_OK;
 }
 
-typedef struct {
-    hsd_snapshot *snapshot;
-    const hsd_tested_release *release;
-    uint64_t flags; /* the address of RtsFlags */
-} flag_finder;
-
-static void consider_grace(void *context, uint64_t address, uint64_t word)
-{
-    flag_finder *f = context;
-    uint64_t flags = address - f->release->flags_allocation_grace;
-    if (word == USUAL_ALLOCATION_GRACE_BLOCKS &&
-        hsd_image_word(&f->snapshot->image, address + HSD_WORD_BYTES) == USUAL_HEAP_GRACE_BYTES &&
-        hsd_image_number(&f->snapshot->image, flags + f->release->flags_generations,
-                         sizeof(uint32_t)) == f->snapshot->runtime.generation_count)
-        f->flags = flags;
-}
-
-/* RtsFlags is known by the defaults of two neighbouring options that are hardly ever given. */
-static void put_heap_profile(hsd_snapshot *snapshot)
-{
-    static const char *const letters[] = {"none", "c", "m", NULL, "d", "y",
-                                          "r",    "b", "T", "i",  "e"};
-    flag_finder f = {snapshot, hsd_find_tested_release(snapshot->runtime.banner.version), 0};
-    for (size_t i = 0; f.release && i < HSD_MOST_MODULES; i++)
-        hsd_visit_words(&snapshot->image, snapshot->runtime.zeroed_data[i], consider_grace, &f);
-    if (!f.flags)
-        return;
-    uint64_t mode = hsd_image_number(&snapshot->image, f.flags + f.release->flags_heap_profile,
-                                     sizeof(uint32_t));
-    if (mode < HSD_LENGTH(letters) && letters[mode])
-        hsd_facts_put_text(&snapshot->facts, "heap_profile", letters[mode]);
-}
-
-static void put_facts(hsd_snapshot *snapshot)
+static void put_facts(hsd_snapshot *snapshot, bool profiled)
 {
     hsd_buffer *facts = &snapshot->facts;
     uint64_t enabled = 0;
@@ -117,7 +82,7 @@ static void put_facts(hsd_snapshot *snapshot)
     hsd_facts_put_number(facts, "generations", snapshot->runtime.generation_count);
     hsd_facts_put_number(facts, "capabilities", enabled);
     hsd_facts_put_number(facts, "nonmoving", snapshot->copy.nonmoving);
-    put_heap_profile(snapshot);
+    hsd_put_profiling_facts(&snapshot->runtime, &snapshot->image, profiled, facts);
 }
 
 typedef struct {
@@ -132,10 +97,7 @@ static bool read_memory(void *context, uint64_t address, void *out, size_t size)
 
 static int open_file(void *context, const hsd_mapping *mapping)
 {
-    const hsd_image *image = &((source *)context)->snapshot->image;
-    const hsd_mapping *all = hsd_image_mappings(image);
-    const hsd_mapping *ours = hsd_mapping_find(all, hsd_image_mapping_count(image), mapping->start);
-    int file = ours ? image->regions[ours - all].file : -1;
+    int file = hsd_image_file_at(&((source *)context)->snapshot->image, mapping->start);
     return file < 0 ? -1 : fcntl(file, F_DUPFD_CLOEXEC, 0);
 }
 
@@ -236,7 +198,7 @@ hsd_status hsd_snapshot_write(hsd_snapshot *snapshot, const hsd_capture_options 
     hsd_scene_find_lists(&scene);
     if (snapshot->stop == HSD_STOP_IN_HASKELL)
         hsd_scene_recover_running_threads(&scene);
-    put_facts(snapshot);
+    put_facts(snapshot, scene.layout.profiled);
     hsd_status status = write_scene(snapshot, &scene, options, fd, err, result);
     hsd_buffer_free(&scene.roots);
     return status;

@@ -31,7 +31,7 @@ void hsd_tracer_resume_all(hsd_tracer *tracer);
 /* Waits for a thread to enter a system call, and holds it there until the next resume. Returns its
  * id, or 0 at the deadline (on the steady clock) or when the process stops or ends. */
 pid_t hsd_tracer_next_call(hsd_tracer *tracer, uint64_t deadline_ns, hsd_registers *registers);
-void hsd_tracer_resume(hsd_tracer *tracer, pid_t thread);
+void hsd_tracer_resume(hsd_tracer *tracer, pid_t id);
 
 /* Replaces out's contents with the hsd_registers of the held threads, the main one first. */
 void hsd_tracer_registers(const hsd_tracer *tracer, hsd_buffer *out);

@@ -51,6 +51,25 @@ Test(layout, equals_the_one_from_the_headers)
         equals_the_one_from_the_headers(*flags);
 }
 
+static int64_t era_of(const char *dump)
+{
+    json_t *info = test_hsdump_json(ARGS("info", dump));
+    cr_assert_str_eq(test_json_text(info, "heap_profile"), "b");
+    return test_json_number(info, "era");
+}
+
+Test(profiling, the_era_is_read_where_there_are_symbols)
+{
+    /* Each collection starts an era, and the linked writer causes some. */
+    test_zoo *zoo = test_zoo_start((test_way){"biography", "-O -prof", "-hb -i0"},
+                                   (test_zoo_options){.linkage = TEST_LINKED});
+    test_await_sleep(test_pid(zoo->process));
+    int64_t before = era_of(test_capture_pid(zoo->process, NULL).dump);
+    int64_t inside = era_of(test_signal_dump(zoo->process));
+    cr_assert(1 < before && before < inside);
+    cr_assert_leq(inside, era_of(test_capture_pid(zoo->process, NULL).dump));
+}
+
 static void finds_known_contents(test_way way)
 {
     test_zoo *zoo = test_zoo_start(way, (test_zoo_options){.linkage = TEST_STRIPPED});

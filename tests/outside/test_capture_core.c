@@ -53,7 +53,7 @@ Test(core, from_a_pipe)
 {
     const char *dump = test_dump_path();
     test_run_ok(ARGS("sh", "-c", "cat \"$1\" | \"$2\" capture --core - -o \"$3\"", "sh",
-                     idle_core(test_target_program("-O")), TEST_HSDUMP, dump),
+                     idle_core(test_target_program("-O")), test_hsdump_path, dump),
                 NULL);
     cr_assert_eq(test_target_marks(dump, "Held"), TEST_TARGET_HELD);
 }
@@ -93,7 +93,7 @@ Test(core, of_something_else)
     refuses(test_write_file(test_path("arm"), header, size), NULL, "another CPU architecture");
     refuses(test_write_file(test_path("text"), "some text\n", 10), NULL, "not a core file");
     refuses(test_write_file(test_path("empty"), "", 0), NULL, "not a core file");
-    refuses(TEST_HSDUMP, NULL, "not a core file");
+    refuses(test_hsdump_path, NULL, "not a core file");
     refuses(test_dir(), NULL, "a directory");
     refuses(test_path("missing"), NULL, "No such file");
 }

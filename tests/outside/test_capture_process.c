@@ -137,7 +137,7 @@ Test(refusal, no_permission)
     cr_assert_eq(chmod(program, S_IXUSR), 0);
     test_process *target = test_target_start(program, "");
     test_result result =
-        test_run(ARGS(TEST_HSDUMP, "capture", test_pid_text(target)),
+        test_run(ARGS(test_hsdump_path, "capture", test_pid_text(target)),
                  &(test_options){.dir = test_dir(), .prepare = drop_ptrace_capability});
     test_assert_status(result, 2);
     for (test_args part = ARGS("no permission", "ptrace_scope", "CAP_SYS_PTRACE", "hsdump run");
@@ -152,7 +152,7 @@ Test(refusal, target_exits_meanwhile)
     test_process *target = start("-O -threaded");
     test_target_tell(target, "spin 1");
     test_process *tool = test_start(
-        ARGS(TEST_HSDUMP, "capture", test_pid_text(target), "--timeout", "200s", "--dir", dir),
+        ARGS(test_hsdump_path, "capture", test_pid_text(target), "--timeout", "200s", "--dir", dir),
         NULL);
     test_await(tracer_of(target) != 0);
     test_signal(target, SIGKILL);
@@ -174,7 +174,7 @@ Test(refusal, output_that_cannot_be_written)
     test_hsdump_refuses(ARGS("capture", test_pid_text(target), "-o", test_path("missing/a.hsd")), 2,
                         "No such file or directory");
     test_hsdump_refuses(ARGS("capture", test_pid_text(target), "-o", "/dev/full"), 2, "No space");
-    test_result result = test_run(ARGS(TEST_HSDUMP, "capture", test_pid_text(target)),
+    test_result result = test_run(ARGS(test_hsdump_path, "capture", test_pid_text(target)),
                                   &(test_options){.dir = dir, .prepare = limit_file_size});
     test_assert_status(result, 2);
     test_assert_contains(result.err, "too large");
@@ -278,8 +278,8 @@ static test_result capture_in_mock_cgroup(const test_process *target, const char
                          "echo 0 | tee memory.current >memory/memory.usage_in_bytes;"
                          "shift; exec \"$@\"";
     return test_run(
-        with_own_mounts(script, ARGS(limit, TEST_HSDUMP, "capture", test_pid_text(target), "-o",
-                                     dump, "--spill-dir", TEST_BUILD_DIR)),
+        with_own_mounts(script, ARGS(limit, test_hsdump_path, "capture", test_pid_text(target),
+                                     "-o", dump, "--spill-dir", TEST_BUILD_DIR)),
         NULL);
 }
 
@@ -348,7 +348,7 @@ static void survives_kills_of_hsdump(const char *ghc_flags)
     unsigned whole_microseconds = (unsigned)((test_now() - started) * 1e6);
     for (uint64_t done = 0; done < kills;) {
         test_process *tool = test_start(
-            test_args_concat(ARGS(TEST_HSDUMP, "capture", test_pid_text(target), "--dir", dir),
+            test_args_concat(ARGS(test_hsdump_path, "capture", test_pid_text(target), "--dir", dir),
                              done % 4 == 1 ? ARGS("--gc", "major") : NULL),
             NULL);
         /* Three in four are aimed at the short time for which it is attached. */

@@ -118,8 +118,8 @@ Test(real, ghci)
 Test(real, run_gives_a_profile_of_pandoc_over_time)
 {
     const char *dir = test_dir(), *profile = test_path("pandoc.hp");
-    test_process *run = test_start(ARGS(TEST_HSDUMP, "run", "--every", "1s", "--dir", dir, "--",
-                                        "pandoc", "-t", "plain", markdown(20000)),
+    test_process *run = test_start(ARGS(test_hsdump_path, "run", "--every", "1s", "--dir", dir,
+                                        "--", "pandoc", "-t", "plain", markdown(20000)),
                                    NULL);
     for (int i = 0; i < 3; i++)
         test_await_err(run, "hsdump: wrote");

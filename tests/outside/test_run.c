@@ -5,7 +5,7 @@
 
 static test_process *start_under_run(const char *dir, test_args options)
 {
-    test_args command = test_args_concat(ARGS(TEST_HSDUMP, "run", "--dir", dir), options);
+    test_args command = test_args_concat(ARGS(test_hsdump_path, "run", "--dir", dir), options);
     test_process *run = test_start(
         test_args_concat(command, ARGS("--", test_target_program("-O -threaded"))), NULL);
     test_await_out(run, "READY");
@@ -46,7 +46,7 @@ Test(run, stops_and_continues_with_the_program)
 Test(run, passes_streams_arguments_and_status)
 {
     test_process *run = test_start(
-        ARGS(TEST_HSDUMP, "run", "sh", "-c", "cat; echo \"$1\" >&2; exit 42", "sh", "--every"),
+        ARGS(test_hsdump_path, "run", "sh", "-c", "cat; echo \"$1\" >&2; exit 42", "sh", "--every"),
         &(test_options){.dir = test_dir()});
     cr_assert_str_eq(test_ask(run, "through"), "through");
     test_result result = test_finish(run);
@@ -89,7 +89,7 @@ Test(run, dumps_once_when_the_size_is_passed)
 
 Test(run, says_why_there_is_no_dump_and_goes_on)
 {
-    test_process *run = test_start(ARGS(TEST_HSDUMP, "run", "--dir", test_dir(), "cat"), NULL);
+    test_process *run = test_start(ARGS(test_hsdump_path, "run", "--dir", test_dir(), "cat"), NULL);
     cr_assert_str_eq(test_ask(run, "before"), "before");
     test_signal(run, SIGUSR2);
     test_assert_contains(test_await_err(run, "hsdump: no dump"), "not a GHC program");

@@ -3,6 +3,8 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+const char test_hsdump_path[] = TEST_HSDUMP;
+
 const char *test_target_program(const char *ghc_flags)
 {
     return test_compile("Target", ghc_flags, TEST_STRIPPED);

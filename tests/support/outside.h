@@ -16,6 +16,9 @@ void test_target_finish(test_process *target);
 /* How many of a constructor of its Mark type a dump has. */
 int64_t test_target_marks(const char *dump, const char *constructor);
 
+/* TEST_HSDUMP as one token, which linters do not take for a missing comma in a list. */
+extern const char test_hsdump_path[];
+
 const char *test_pid_text(const test_process *process);
 /* The letter that `ps` shows: R, S, T, Z... */
 char test_process_state(pid_t pid);
