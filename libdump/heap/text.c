@@ -1,4 +1,4 @@
-#include "hsdump/text.h"
+#include "libdump/heap/utf8.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -6,9 +6,8 @@
 #include <string.h>
 #include <time.h>
 
-/* The length of the UTF-8 sequence at `at`, or 0 if it is not one. The C library's decoder would
- * depend on the caller's locale. */
-static size_t decode(const uint8_t *at, uint32_t *point)
+/* The C library's decoder would depend on the caller's locale. */
+size_t hsd_utf8_decode(const uint8_t *at, uint32_t *point)
 {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     size_t length = at[0] < 0x80 ? 1 : at[0] < 0xc0 ? 0 : at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
@@ -22,7 +21,7 @@ static size_t decode(const uint8_t *at, uint32_t *point)
     return *point < least[length] || *point > 0x10ffff || is_surrogate ? 0 : length;
 }
 
-static bool needs_escape(uint32_t point, hsd_escape what)
+bool hsd_point_needs_escape(uint32_t point, hsd_escape what)
 {
     bool is_control = point < ' ' || (point >= 0x7f && point <= 0x9f);
     bool breaks_or_turns_line =
@@ -38,8 +37,8 @@ char *hsd_text_escape(const char *text, hsd_escape what)
         return NULL;
     for (const uint8_t *at = (const uint8_t *)text; *at;) {
         uint32_t point;
-        size_t length = decode(at, &point);
-        if (length == 0 || needs_escape(point, what)) {
+        size_t length = hsd_utf8_decode(at, &point);
+        if (length == 0 || hsd_point_needs_escape(point, what)) {
             out += snprintf(out, sizeof "\\xNN", "\\x%02x", *at++);
             continue;
         }

@@ -4,6 +4,7 @@
 
 #include "hsdump/capture.h"
 #include "hsdump/census.h"
+#include "hsdump/closure.h"
 #include "hsdump/dump.h"
 #include "hsdump/error.h"
 #include "hsdump/export.h"
@@ -14,6 +15,7 @@
 #include "hsdump/runtime.h"
 #include "hsdump/share.h"
 #include "hsdump/text.h"
+#include "hsdump/thread.h"
 #include "hsdump/word.h"
 
 #endif
