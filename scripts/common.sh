@@ -55,3 +55,11 @@ run_tests() (
     shift
     ctest --parallel "$jobs" --output-on-failure --no-tests=error "$@"
 )
+
+# Installs the npm packages that check the report and the heap snapshot, unless they are current.
+install_web_tools() (
+    command -v npm >/dev/null || install_packages node
+    cd "$project/tests/web" || exit
+    cmp -s package-lock.json node_modules/.installed && exit
+    npm ci --loglevel=error >&2 && cp package-lock.json node_modules/.installed
+)

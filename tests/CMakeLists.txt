@@ -12,6 +12,7 @@ target_link_libraries(hsdump_test_support
   PUBLIC hsdump_static PkgConfig::JANSSON PkgConfig::CRITERION m)
 
 file(GLOB_RECURSE suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
+list(FILTER suites EXCLUDE REGEX "/node_modules/")
 foreach(suite IN LISTS suites)
   get_filename_component(target ${suite} NAME_WE)
   get_filename_component(folder ${suite} DIRECTORY)

@@ -11,6 +11,8 @@ typedef struct {
 static const format_row formats[] = {
     {{"hp", "GHC's heap profile, for hp2ps and eventlog2html", false, true}, hsd_export_hp},
     {{"pprof", "a profile for go tool pprof", true, false}, hsd_export_pprof},
+    {{"heapsnapshot", "the object graph, for Chrome DevTools", false, false},
+     hsd_export_heapsnapshot},
 };
 
 const hsd_export_format *hsd_export_format_at(size_t index)

@@ -8,6 +8,7 @@
 typedef hsd_status hsd_export_fn(const hsd_inputs *inputs, const hsd_export_options *options,
                                  FILE *out, hsd_error *err);
 
+hsd_export_fn hsd_export_heapsnapshot;
 hsd_export_fn hsd_export_hp;
 hsd_export_fn hsd_export_pprof;
 

@@ -1,0 +1,222 @@
+/* The object graph for Chrome's DevTools, which work out dominators for themselves. Node 0 is the
+ * graph's top, and the objects follow in order, less the constants, which nothing leads to.
+ * Every object has the type "object": DevTools group no other by name, and move the sizes of some
+ * to their holders. */
+#include "libdump/export/heapsnapshot.h"
+
+#include "hsdump/text.h"
+#include "libdump/export/formats.h"
+#include "libdump/heap/graph.h"
+#include "libdump/heap/names.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
+
+#define META                                                                                     \
+    "{\"node_fields\":[\"type\",\"name\",\"id\",\"self_size\",\"edge_count\"],"                  \
+    "\"node_types\":[[\"hidden\",\"array\",\"string\",\"object\",\"code\",\"closure\","          \
+    "\"regexp\",\"number\",\"native\",\"synthetic\",\"concatenated string\",\"sliced string\"]," \
+    "\"string\",\"number\",\"number\",\"number\"],"                                              \
+    "\"edge_fields\":[\"type\",\"name_or_index\",\"to_node\"],"                                  \
+    "\"edge_types\":[[\"context\",\"element\",\"property\",\"internal\",\"hidden\","             \
+    "\"shortcut\",\"weak\"],\"string_or_number\",\"node\"]}"
+
+/* These follow from META. */
+enum { NODE_FIELDS = 5, EDGE_FIELDS = 3 };
+enum { NODE_OBJECT = 3, NODE_SYNTHETIC = 9, EDGE_ELEMENT = 1, EDGE_PROPERTY = 2 };
+
+/* The strings are the top's name, the kinds of root, and then a name for each info table. */
+enum { TOP_NAME, FIRST_ROOT_NAME, FIRST_SHAPE_NAME = FIRST_ROOT_NAME + HSD_ROOT_MISSING + 1 };
+
+enum { MOST_DIGITS = 10, PROGRESS_STEP = 1 << 20 };
+
+typedef struct {
+    const hsd_graph *graph;
+    const hsd_names *names;
+    uint32_t *static_places; /* each static closure's number in the file; 0 for a constant */
+    uint32_t constants;
+    FILE *out;
+} snapshot;
+
+static hsd_status refuse(hsd_error *err, const char *what, uint64_t count, uint64_t most)
+{
+    return hsd_fail(err, HSD_E_UNSUPPORTED,
+                    "a heapsnapshot holds at most %s %s, and this dump has %s; "
+                    "`hsdump explore` and `hsdump report` can show it",
+                    hsd_text_count(most).text, what, hsd_text_count(count).text);
+}
+
+hsd_status hsd_heapsnapshot_check_limits(uint64_t objects, uint64_t edges, uint64_t largest_bytes,
+                                         hsd_error *err)
+{
+    if (objects > UINT32_MAX / NODE_FIELDS - 1)
+        return refuse(err, "objects", objects, UINT32_MAX / NODE_FIELDS - 1);
+    if (edges > UINT32_MAX / EDGE_FIELDS)
+        return refuse(err, "pointers", edges, UINT32_MAX / EDGE_FIELDS);
+    if (largest_bytes > UINT32_MAX)
+        return refuse(err, "bytes in one object", largest_bytes, UINT32_MAX);
+    return HSD_OK;
+}
+
+static uint32_t edge_count(const hsd_graph *graph)
+{
+    return graph->first_edge[graph->top + 1];
+}
+
+static hsd_status check_graph(const hsd_graph *graph, hsd_error *err)
+{
+    uint64_t largest_words = 0;
+    for (size_t i = 0; i < HSD_COUNT(&graph->forms, hsd_form); i++) {
+        uint64_t words = HSD_ITEMS(&graph->forms, hsd_form)[i].words;
+        largest_words = words > largest_words ? words : largest_words;
+    }
+    return hsd_heapsnapshot_check_limits(graph->top, edge_count(graph),
+                                         largest_words * HSD_WORD_BYTES, err);
+}
+
+static hsd_status place_statics(snapshot *file, hsd_error *err)
+{
+    const hsd_graph *graph = file->graph;
+    file->static_places = calloc((size_t)graph->static_count + 1, sizeof(uint32_t));
+    if (!file->static_places)
+        return hsd_fail_memory(err);
+    for (size_t i = 0; i < graph->order_count; i++)
+        if (graph->order[i] < graph->static_count)
+            file->static_places[graph->order[i]] = 1;
+    for (hsd_node node = 0; node < graph->static_count; node++)
+        if (file->static_places[node])
+            file->static_places[node] = 1 + node - file->constants;
+        else
+            file->constants++;
+    return HSD_OK;
+}
+
+static uint32_t place_of(const snapshot *file, hsd_node object)
+{
+    return object < file->graph->static_count ? file->static_places[object]
+                                              : 1 + object - file->constants;
+}
+
+/* Several times as fast as fprintf, and nearly all of the file goes through here. */
+static void put_record(FILE *out, bool is_first, const uint32_t *values, size_t count)
+{
+    char line[NODE_FIELDS * (1 + MOST_DIGITS) + 1], *end = line + sizeof line, *at = end;
+    *--at = '\n';
+    while (count--) {
+        uint32_t value = values[count];
+        do
+            *--at = (char)('0' + value % 10);
+        while (value /= 10);
+        *--at = ',';
+    }
+    fwrite_unlocked(at + is_first, 1, (size_t)(end - at) - is_first, out);
+}
+
+/* Also says whether to go on: a full disk need not be written to for minutes. */
+static bool advance(const snapshot *file, const char *task, hsd_node done)
+{
+    if (done % PROGRESS_STEP != 0 && done != file->graph->top)
+        return true;
+    hsd_dump_progress(file->graph->dump, task, done, file->graph->top);
+    return !ferror(file->out);
+}
+
+static void put_nodes(const snapshot *file)
+{
+    const hsd_graph *graph = file->graph;
+    hsd_nodes next = hsd_graph_successors(graph, graph->top);
+    put_record(file->out, true,
+               (uint32_t[]){NODE_SYNTHETIC, TOP_NAME, 1, 0, (uint32_t)(next.end - next.at)},
+               NODE_FIELDS);
+    for (hsd_node node = 0; advance(file, "writing objects", node) && node < graph->top; node++) {
+        if (place_of(file, node) == 0)
+            continue;
+        next = hsd_graph_successors(graph, node);
+        /* DevTools take even ids for the browser's own objects. */
+        put_record(file->out, false,
+                   (uint32_t[]){NODE_OBJECT, FIRST_SHAPE_NAME + hsd_graph_shape(graph, node),
+                                2 * node + 3, (uint32_t)hsd_graph_bytes(graph, node),
+                                (uint32_t)(next.end - next.at)},
+                   NODE_FIELDS);
+    }
+}
+
+static void put_edges(const snapshot *file)
+{
+    const hsd_graph *graph = file->graph;
+    hsd_nodes roots = hsd_graph_successors(graph, graph->top);
+    for (const hsd_node *root = roots.at; root < roots.end; root++)
+        put_record(file->out, root == roots.at,
+                   (uint32_t[]){EDGE_PROPERTY, FIRST_ROOT_NAME + hsd_graph_root(graph, *root)->kind,
+                                place_of(file, *root) * NODE_FIELDS},
+                   EDGE_FIELDS);
+    for (hsd_node node = 0; advance(file, "writing pointers", node) && node < graph->top; node++) {
+        hsd_nodes next = hsd_graph_successors(graph, node);
+        for (uint32_t i = 0; next.at + i < next.end; i++)
+            put_record(file->out, false,
+                       (uint32_t[]){EDGE_ELEMENT, i, place_of(file, next.at[i]) * NODE_FIELDS},
+                       EDGE_FIELDS);
+    }
+}
+
+static hsd_status put_string(FILE *out, const char *text, hsd_error *err)
+{
+    char *escaped = hsd_text_escape(text, HSD_ESCAPE_CONTROLS);
+    json_t *string = json_string(escaped);
+    /* Readers take the file in pieces, and not all of them mend a character that is split. */
+    char *quoted = json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    hsd_status status = quoted ? HSD_OK : hsd_fail_memory(err);
+    if (quoted)
+        fprintf(out, ",\n%s", quoted);
+    free(quoted);
+    json_decref(string);
+    free(escaped);
+    return status;
+}
+
+/* Readers depend on the order of the keys. */
+static hsd_status put_snapshot(const snapshot *file, hsd_error *err)
+{
+    fprintf(file->out,
+            "{\"snapshot\":{\"meta\":" META ",\"node_count\":%" PRIu32 ",\"edge_count\":%" PRIu32
+            ",\"trace_function_count\":0},\n\"nodes\":[",
+            1 + file->graph->top - file->constants, edge_count(file->graph));
+    put_nodes(file);
+    fputs("],\n\"edges\":[", file->out);
+    put_edges(file);
+    fputs("],\n\"strings\":[\"(roots)\"", file->out);
+    for (hsd_root_kind kind = 0; kind < HSD_ROOT_MISSING; kind++)
+        HSD_TRY(put_string(file->out, hsd_root_kind_name(kind), err));
+    HSD_TRY(put_string(file->out, "missing holder", err));
+    for (size_t shape = 0; shape < hsd_dump_info_count(file->graph->dump); shape++)
+        HSD_TRY(put_string(file->out, file->names[shape].name, err));
+    fputs("]}\n", file->out);
+    return HSD_OK;
+}
+
+static hsd_status write_snapshot(hsd_dump *dump, snapshot *file, hsd_error *err)
+{
+    hsd_status status = hsd_heapsnapshot_check_limits(dump->stored_objects, 0, 0, err);
+    HSD_TRY(hsd_dump_blame(dump, status, err));
+    HSD_TRY(hsd_dump_names(dump, err, &file->names));
+    HSD_TRY(hsd_dump_graph(dump, err, &file->graph));
+    HSD_TRY(hsd_dump_blame(dump, check_graph(file->graph, err), err));
+    HSD_TRY(place_statics(file, err));
+    return put_snapshot(file, err);
+}
+
+hsd_status hsd_export_heapsnapshot(const hsd_inputs *inputs, const hsd_export_options *options,
+                                   FILE *out, hsd_error *err)
+{
+    hsd_dump *dump;
+    snapshot file = {.out = out};
+    if (options->census.by)
+        return hsd_fail(err, HSD_E_INVALID,
+                        "a heapsnapshot holds every object, so it takes no --by");
+    HSD_TRY(hsd_inputs_open(inputs, 0, err, &dump));
+    hsd_status status = write_snapshot(dump, &file, err);
+    free(file.static_places);
+    hsd_dump_close(dump);
+    return status;
+}
