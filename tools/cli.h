@@ -117,5 +117,12 @@ extern hsd_census_options cli_census;
 /* Adds one -hX argument to cli_census. False, after a message, if it makes no sense. */
 bool cli_census_add_rts_flag(const char *letters);
 void cli_census_print_keys(void);
+/* Takes cli_census of an operand and prints it. `top` is as for cli_rows. Returns an exit status.
+ */
+int cli_print_census(char *operand, uint64_t top, bool with_retained);
+
+json_t *cli_json_object(const hsd_graph_object *object);
+/* Writes "  at file:span" to stdout, or nothing for "". */
+void cli_put_location(const char *location);
 
 #endif

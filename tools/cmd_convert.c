@@ -4,11 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char *format_name, *output_path = "-";
+static const char *format_name, *output_path = "-", *paths_to;
 
 static int convert(const hsd_export_format *format, hsd_inputs *inputs)
 {
-    hsd_export_options options = {.census = cli_census};
+    hsd_export_options options = {.census = cli_census, .paths_to = paths_to};
     hsd_output *output;
     hsd_error err;
     hsd_status status = hsd_output_open(output_path, DEFFILEMODE, &err, &output);
@@ -27,6 +27,8 @@ static int run(int count, char **operands)
     const hsd_export_format *format = hsd_export_format_named(format_name);
     if (!format)
         return cli_fail("no format '%s'; `hsdump convert --help` lists them", format_name);
+    if (paths_to && (strcmp(format->name, "dot") != 0 || cli_census.by))
+        return cli_fail("--paths-to goes with --to dot, and without --by");
     if (format->is_binary && strcmp(output_path, "-") == 0 && isatty(STDOUT_FILENO))
         return cli_fail("%s is binary; name a file with -o", format->name);
     hsd_inputs *inputs = cli_find_dumps(count, operands);
@@ -49,7 +51,8 @@ const cli_command cli_command_convert = {
     .name = "convert",
     .operands = "--to FORMAT DUMP...",
     .summary = "write dumps in the format of another tool",
-    .details = "A series is put in the order in which its dumps were taken.",
+    .details = "A series is put in the order in which its dumps were taken. The stacks of pprof\n"
+               "and folded are dominator paths, or bands if --by is given.",
     .example = "hsdump convert --to hp -o server.hp server.4711.*.hsd\n"
                "hsdump convert --to pprof -o heap.pb.gz server.4711.002.hsd",
     .rank = 50,
@@ -57,6 +60,8 @@ const cli_command cli_command_convert = {
                                      "the format to write"},
                                     {"output", 'o', CLI_OPTION_TEXT, &output_path, "FILE",
                                      "where to write (default: standard output)"},
+                                    {"paths-to", 0, CLI_OPTION_TEXT, &paths_to, "NAME|ADDRESS",
+                                     "dot: draw the paths to these objects"},
                                     CLI_CENSUS_OPTIONS,
                                     {0}},
     .least_operands = 1,

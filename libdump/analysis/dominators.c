@@ -31,7 +31,8 @@ static uint64_t choose_members(core *c, const hsd_node *parents)
         uint64_t before = edges;
         for (hsd_nodes to = hsd_graph_successors(graph, node); to.at < to.end; to.at++)
             edges += hsd_bit(c->joins, *to.at);
-        if (edges == before && node != graph->top && !hsd_bit(c->joins, node))
+        if ((edges == before && node != graph->top && !hsd_bit(c->joins, node)) ||
+            hsd_graph_is_constant(graph, node))
             continue;
         for (hsd_node at = node; !hsd_bit(c->members, at); at = parents[at]) {
             hsd_bit_set(c->members, at);
@@ -57,7 +58,7 @@ static void number_members(core *c)
         hsd_node target = graph->targets[next_edge[at]++];
         if (!hsd_bit(c->members, target))
             continue;
-        c->members[target / 64] &= ~((uint64_t)1 << target % 64);
+        hsd_bit_clear(c->members, target);
         c->node[count] = target;
         c->number[target] = count;
         c->ancestor[count] = at;

@@ -13,6 +13,8 @@ static const format_row formats[] = {
     {{"pprof", "a profile for go tool pprof", true, false}, hsd_export_pprof},
     {{"heapsnapshot", "the object graph, for Chrome DevTools", false, false},
      hsd_export_heapsnapshot},
+    {{"folded", "folded stacks, for flame graphs", false, false}, hsd_export_folded},
+    {{"dot", "Graphviz: which band points to which, or paths", false, false}, hsd_export_dot},
 };
 
 const hsd_export_format *hsd_export_format_at(size_t index)

@@ -9,6 +9,8 @@ typedef hsd_status hsd_export_fn(const hsd_inputs *inputs, const hsd_export_opti
                                  FILE *out, hsd_error *err);
 
 hsd_export_fn hsd_export_heapsnapshot;
+hsd_export_fn hsd_export_dot;
+hsd_export_fn hsd_export_folded;
 hsd_export_fn hsd_export_hp;
 hsd_export_fn hsd_export_pprof;
 

@@ -2,6 +2,8 @@
 
 #include "format/fail.h"
 #include "hsdump/text.h"
+#include "libdump/analysis/choice.h"
+#include "libdump/analysis/places.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -66,6 +68,36 @@ static hsd_status add_census(hsd_profile *profile, hsd_dump *dump,
     return HSD_OK;
 }
 
+static size_t frame_of_label(hsd_profile *profile, const hsd_labels *labels, uint32_t label)
+{
+    const char *location = hsd_label_location(labels, label);
+    uint64_t line, last_line;
+    char *file = strndup(location, hsd_location_split(location, &line, &last_line));
+    size_t frame = hsd_profile_frame_at(profile, hsd_strings_at(&labels->texts, label), file, line);
+    profile->failed |= !file;
+    free(file);
+    return frame;
+}
+
+/* One frame for each step of a folded dominator path, the kind of root outermost. */
+static hsd_status add_holders(hsd_profile *profile, hsd_dump *dump, hsd_error *err)
+{
+    hsd_places fold;
+    hsd_status status = hsd_places_of_holders(dump, err, &fold);
+    size_t *node_of = status == HSD_OK ? calloc(hsd_places_count(&fold), sizeof *node_of) : NULL;
+    profile->failed |= !node_of;
+    for (size_t i = 1; node_of && i < hsd_places_count(&fold); i++) {
+        const hsd_place *place = hsd_place_at(&fold, i);
+        node_of[i] = hsd_profile_node_at(
+            profile, place->parent == HSD_TOP_PLACE ? HSD_PROFILE_TOP : node_of[place->parent],
+            frame_of_label(profile, fold.labels, place->label));
+        hsd_profile_weigh(profile, node_of[i], place->objects, place->bytes);
+    }
+    free(node_of);
+    hsd_places_free(&fold);
+    return status;
+}
+
 hsd_status hsd_profile_take(const hsd_inputs *inputs, const hsd_export_options *options,
                             hsd_error *err, hsd_profile *profile)
 {
@@ -75,7 +107,8 @@ hsd_status hsd_profile_take(const hsd_inputs *inputs, const hsd_export_options *
     add_text(profile, "");
     profile->program = add_text(profile, hsd_dump_text(dump, "program"));
     profile->taken_ns = hsd_dump_number(dump, "taken_ns");
-    hsd_status status = add_census(profile, dump, &options->census, err);
+    hsd_status status = options->census.by ? add_census(profile, dump, &options->census, err)
+                                           : add_holders(profile, dump, err);
     hsd_dump_close(dump);
     return status == HSD_OK && profile->failed ? hsd_fail_memory(err) : status;
 }

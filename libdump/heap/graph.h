@@ -71,6 +71,11 @@ static inline void hsd_bit_set(uint64_t *bits, size_t index)
     bits[index / 64] |= (uint64_t)1 << index % 64;
 }
 
+static inline void hsd_bit_clear(uint64_t *bits, size_t index)
+{
+    bits[index / 64] &= ~((uint64_t)1 << index % 64);
+}
+
 /* These three take objects, which `top` is not. */
 static inline uint32_t hsd_graph_shape(const hsd_graph *graph, hsd_node object)
 {

@@ -12,6 +12,7 @@
 #include "hsdump/inputs.h"
 #include "hsdump/leaks.h"
 #include "hsdump/memory.h"
+#include "hsdump/retainers.h"
 #include "hsdump/runtime.h"
 #include "hsdump/share.h"
 #include "hsdump/text.h"

@@ -17,7 +17,8 @@ HSD_API const hsd_export_format *hsd_export_format_at(size_t index);
 HSD_API const hsd_export_format *hsd_export_format_named(const char *name);
 
 typedef struct {
-    hsd_census_options census;
+    hsd_census_options census; /* without keys, pprof and folded go by dominator path */
+    const char *paths_to;      /* for dot: a name or address to draw the paths to */
 } hsd_export_options;
 
 /* Sorts a series by time. The caller flushes `out` and checks it for errors. */
