@@ -92,6 +92,16 @@ static bool reach_strays(hsd_graph *graph, uint64_t *reached)
     return true;
 }
 
+/* Strays were reached one root at a time, which does not give shortest paths. */
+static void reach_garbage_again(hsd_graph *graph, uint64_t *reached, size_t held_count)
+{
+    for (; graph->order_count > held_count; graph->order_count--)
+        hsd_bit_clear(reached, graph->order[graph->order_count - 1]);
+    for (size_t i = 0; i < HSD_COUNT(&graph->roots, hsd_root); i++)
+        reach(graph, reached, (hsd_node)HSD_ITEMS(&graph->roots, hsd_root)[i].id);
+    spread(graph, reached, held_count);
+}
+
 /* Garbage that points at a live object must not share in holding it. */
 static void drop_edges_of_garbage(hsd_graph *graph)
 {
@@ -142,7 +152,10 @@ hsd_status hsd_graph_connect(hsd_graph *graph, hsd_error *err)
         size_t held_count = graph->order_count;
         memcpy(graph->held, reached, (graph->top / 64 + 1) * sizeof *reached);
         reach_from_listed(graph, reached, &listed, false);
+        size_t listed_count = graph->order_count;
         ok = reach_strays(graph, reached);
+        if (graph->order_count > listed_count)
+            reach_garbage_again(graph, reached, held_count);
         if (graph->order_count > held_count)
             drop_edges_of_garbage(graph);
         hsd_dump_progress(graph->dump, "following pointers", graph->top + 1, graph->top + 1);

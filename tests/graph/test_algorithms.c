@@ -1,0 +1,212 @@
+/* Dominators and shortest paths against their definitions, on seeded random graphs. */
+#include "libdump/analysis/dominators.h"
+#include "tests/support/support.h"
+
+#include <stdlib.h>
+
+enum { MOST_NODES = 90, TOP = MOST_NODES, UNREACHED = -1 };
+
+typedef struct {
+    hsd_node count;
+    bool edge[MOST_NODES + 1][MOST_NODES + 1];
+} matrix;
+
+static unsigned short seed[3];
+static const hsd_dump no_dump;
+
+static hsd_node below(hsd_node limit)
+{
+    return (hsd_node)nrand48(seed) % limit;
+}
+
+static hsd_graph empty_graph(hsd_node count, size_t most_edges)
+{
+    hsd_graph graph = {.dump = &no_dump, .top = count};
+    graph.form_of = hsd_graph_array(&graph, sizeof *graph.form_of);
+    graph.first_edge = hsd_graph_array(&graph, sizeof *graph.first_edge);
+    graph.targets = calloc(most_edges + 1, sizeof *graph.targets);
+    graph.held = hsd_graph_bits(&graph);
+    graph.constants = hsd_graph_bits(&graph);
+    return graph;
+}
+
+/* Nodes are added in order, each before its edges. */
+static void add_node(hsd_graph *graph, hsd_node node, uint64_t words)
+{
+    graph->form_of[node] = node;
+    graph->first_edge[node + 1] = graph->first_edge[node];
+    graph->total_bytes += words * HSD_WORD_BYTES;
+    hsd_buffer_put(&graph->forms, &(hsd_form){words, 0}, sizeof(hsd_form));
+}
+
+static void add_edge(hsd_graph *graph, hsd_node from, hsd_node to)
+{
+    graph->targets[graph->first_edge[from + 1]++] = to;
+}
+
+static void add_root(hsd_graph *graph, hsd_node node, hsd_root_kind kind)
+{
+    hsd_buffer_put(&graph->roots, &(hsd_root){.id = node, .kind = kind}, sizeof(hsd_root));
+}
+
+/* Distances from TOP by relaxation, as if `removed` were not there. */
+static void measure(const matrix *m, hsd_node removed, int *distance)
+{
+    for (hsd_node node = 0; node <= TOP; node++)
+        distance[node] = node == TOP ? 0 : UNREACHED;
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (hsd_node from = 0; from <= TOP; from++)
+            for (hsd_node to = 0; distance[from] != UNREACHED && to < m->count; to++)
+                if (m->edge[from][to] && to != removed &&
+                    (distance[to] == UNREACHED || distance[to] > distance[from] + 1)) {
+                    distance[to] = distance[from] + 1;
+                    changed = true;
+                }
+    }
+}
+
+/* From chains to tangles, with repeated edges and loops. Some weigh over 32 GiB. */
+static hsd_graph random_graph(matrix *m)
+{
+    enum { MOST_DEGREE = 4 };
+    *m = (matrix){.count = 1 + below(MOST_NODES)};
+    hsd_graph graph = empty_graph(m->count, m->count * (MOST_DEGREE + 1));
+    hsd_node degree = 1 + below(MOST_DEGREE), chained = below(11), span = 1 + below(m->count);
+    uint64_t scale = below(4) ? 1 : UINT32_MAX / 8;
+    for (hsd_node from = 0; from < m->count; from++) {
+        add_node(&graph, from, below(9) * scale);
+        for (hsd_node k = below(degree + 1), to; k > 0; k--) {
+            to = (from + m->count + below(span) - span / 3) % m->count;
+            add_edge(&graph, from, to);
+        }
+        if (below(10) < chained)
+            add_edge(&graph, from, (from + 1) % m->count);
+        for (hsd_nodes to = hsd_graph_successors(&graph, from); to.at < to.end; to.at++)
+            m->edge[from][*to.at] = true;
+    }
+    for (hsd_node k = below(below(2) ? 3 : 20); k > 0; k--) {
+        hsd_node root = below(m->count);
+        hsd_root_kind kind = below(3) ? HSD_ROOT_STABLE_POINTER : HSD_ROOT_THREAD_LIST;
+        add_root(&graph, root, kind);
+        m->edge[TOP][root] |= kind == HSD_ROOT_STABLE_POINTER;
+    }
+    return graph;
+}
+
+/* Roots of last resort count only for what no true root reaches, and hold nothing else. */
+static void admit_other_roots(const hsd_graph *graph, matrix *m)
+{
+    int distance[MOST_NODES + 1];
+    measure(m, HSD_NO_NODE, distance);
+    for (hsd_node node = 0; node < m->count; node++) {
+        cr_assert_eq(hsd_graph_is_held(graph, node), distance[node] != UNREACHED);
+        if (distance[node] != UNREACHED)
+            continue;
+        m->edge[TOP][node] = hsd_graph_root(graph, node) != NULL;
+        for (hsd_node to = 0; to < m->count; to++)
+            m->edge[node][to] &= distance[to] == UNREACHED;
+    }
+}
+
+static bool has_shortest_paths(const hsd_graph *graph, const matrix *m)
+{
+    hsd_node parents[MOST_NODES + 1];
+    int distance[MOST_NODES + 1];
+    hsd_graph_find_parents(graph, parents, NULL);
+    measure(m, HSD_NO_NODE, distance);
+    for (hsd_node node = 0; node < m->count; node++) {
+        hsd_node parent = parents[node] == graph->top ? TOP : parents[node];
+        if (distance[node] == UNREACHED || !m->edge[parent][node] ||
+            distance[node] != distance[parent] + 1)
+            return false;
+    }
+    return true;
+}
+
+/* A node dominates what is lost without it. The nearest dominator is the one that dominates least.
+ */
+static bool has_true_dominators(const hsd_dominators *tree, const matrix *m)
+{
+    hsd_node nearest[MOST_NODES], least[MOST_NODES];
+    for (hsd_node node = 0; node < m->count; node++)
+        least[node] = nearest[node] = m->count + 1;
+    for (hsd_node removed = 0; removed < m->count; removed++) {
+        int distance[MOST_NODES + 1];
+        uint64_t bytes = 0;
+        hsd_node lost = 0;
+        measure(m, removed, distance);
+        for (hsd_node node = 0; node < m->count; node++) {
+            lost += distance[node] == UNREACHED;
+            bytes += distance[node] == UNREACHED ? hsd_graph_bytes(tree->graph, node) : 0;
+        }
+        if (bytes != hsd_retained_bytes(tree, removed))
+            return false;
+        for (hsd_node node = 0; node < m->count; node++)
+            if (distance[node] == UNREACHED && node != removed && lost < least[node]) {
+                least[node] = lost;
+                nearest[node] = removed;
+            }
+    }
+    for (hsd_node node = 0; node < m->count; node++)
+        if (tree->dominator[node] != (nearest[node] > m->count ? m->count : nearest[node]))
+            return false;
+    return hsd_retained_bytes(tree, m->count) == tree->graph->total_bytes;
+}
+
+Test(graph, dominators_and_paths_equal_their_definitions)
+{
+    for (uint64_t round = 0; round < test_count_from_env("HSDUMP_TEST_GRAPHS", 1000); round++) {
+        matrix m;
+        hsd_error err;
+        hsd_dominators tree;
+        memcpy(seed, &round, sizeof seed);
+        hsd_graph graph = random_graph(&m);
+        cr_assert_eq(hsd_graph_connect(&graph, &err), HSD_OK);
+        cr_assert_eq(hsd_dominators_find(&graph, &err, &tree), HSD_OK);
+        admit_other_roots(&graph, &m);
+        cr_assert(has_shortest_paths(&graph, &m), "seed %d", (int)round);
+        cr_assert(has_true_dominators(&tree, &m), "seed %d", (int)round);
+        hsd_dominators_free(&tree);
+        hsd_graph_free(&graph);
+    }
+}
+
+/* Two lists share their elements, in opposite orders. Recursion would overflow the stack here, and
+ * climbing the tree for each element would never end. */
+Test(graph, long_lists_that_share_their_elements)
+{
+    enum { CELLS = 500000, SECOND = CELLS, ELEMENTS = 2 * CELLS, PAIR = 3 * CELLS };
+    hsd_graph graph = empty_graph(PAIR + 1, 4 * CELLS + 2);
+    hsd_dominators tree;
+    hsd_error err;
+    for (hsd_node node = 0; node <= PAIR; node++) {
+        add_node(&graph, node, 1);
+        if (node < ELEMENTS && node % CELLS + 1 < CELLS)
+            add_edge(&graph, node, node + 1);
+        if (node < ELEMENTS)
+            add_edge(&graph, node, node < SECOND ? ELEMENTS + node : PAIR - 1 - (node - SECOND));
+    }
+    add_edge(&graph, PAIR, 0);
+    add_edge(&graph, PAIR, SECOND);
+    add_root(&graph, PAIR, HSD_ROOT_THREAD);
+    cr_assert_eq(hsd_graph_connect(&graph, &err), HSD_OK);
+    cr_assert_eq(hsd_dominators_find(&graph, &err, &tree), HSD_OK);
+    size_t shared = 0;
+    for (hsd_node node = ELEMENTS; node < PAIR; node++)
+        shared += tree.dominator[node] == PAIR;
+    cr_assert_eq(shared, CELLS);
+    cr_assert_eq(hsd_retained_bytes(&tree, SECOND), CELLS * HSD_WORD_BYTES);
+    hsd_dominators_free(&tree);
+    hsd_graph_free(&graph);
+}
+
+Test(graph, too_many_objects_are_refused_before_any_is_read)
+{
+    hsd_dump dump = {.name = "huge.hsd", .stored_objects = HSD_GRAPH_MAX_OBJECTS + 1};
+    const hsd_graph *graph;
+    hsd_error err;
+    cr_assert_eq(hsd_dump_graph(&dump, &err, &graph), HSD_E_UNSUPPORTED);
+    cr_assert_str_eq(
+        err.text, "huge.hsd: it has 2,000,000,001 objects, and a graph's limit is 2,000,000,000");
+}
