@@ -4,7 +4,9 @@
 -- | Primitive arrays of exact sizes.
 module Zoo.Arrays (Held (..), bytes, pinnedBytes, alignedBytes, shrunkBytes, pointers, shrunkPointers) where
 
-import Control.Monad (forM_)
+import Control.Concurrent (yield)
+import Control.Monad (forM_, when)
+import Foreign (peek)
 import GHC.Exts
 import GHC.IO (IO (..))
 
@@ -35,6 +37,13 @@ pointers n@(I# size) values@(first : _) = do
   forM_ (zip [n - length values ..] values) $ \(I# i, value) -> IO $ \s -> (# writeArray# array i value s, () #)
   pure (Pointers array)
 
+foreign import ccall "&nonmoving_write_barrier_enabled" marking :: Ptr Word
+
+-- | While the nonmoving collector marks, GHC 9.0.2's 'shrinkSmallMutableArray#' hands it the word
+-- after the array as a pointer, which crashes it.
+awaitEndOfMarking :: IO ()
+awaitEndOfMarking = peek marking >>= \flag -> when (flag /= 0) (yield >> awaitEndOfMarking)
+
 -- | A small array of both lists, then shrunk to hold only the first.
 shrunkPointers :: [a] -> [a] -> IO (Held a)
 shrunkPointers kept cut = case (length kept, length (kept ++ cut)) of
@@ -42,4 +51,5 @@ shrunkPointers kept cut = case (length kept, length (kept ++ cut)) of
     SmallPointers array <- IO $ \s -> case newSmallArray# size undefined s of
       (# s', new #) -> (# s', SmallPointers new #)
     forM_ (zip [0 ..] (kept ++ cut)) $ \(I# i, value) -> IO $ \s -> (# writeSmallArray# array i value s, () #)
+    awaitEndOfMarking
     IO $ \s -> (# shrinkSmallMutableArray# array keptSize s, SmallPointers array #)
