@@ -1,6 +1,7 @@
 /* Hooks the writer into the runtime of the GHC that compiles this file. The linker's
  * --wrap=hs_main brings the program here first, where the hooks can still be set. */
 #include "Rts.h"
+#include "ghcversion.h"
 
 #include "libdump/rts/runtime.h"
 

@@ -1,5 +1,6 @@
 /* Fills the layout record from the Rts.h of the GHC that compiles this file. */
 #include "Rts.h"
+#include "ghcversion.h"
 
 #include "libdump/rts/runtime.h"
 
