@@ -5,7 +5,7 @@ module Main (main) where
 
 import Control.Concurrent (forkIO, newEmptyMVar, takeMVar, threadDelay)
 import Control.Exception (evaluate)
-import Control.Monad (forM_, replicateM, void)
+import Control.Monad (forM_, replicateM)
 import Data.Array.IO (IOArray, IOUArray, newArray, writeArray)
 import Data.List (foldl')
 import qualified Data.Map.Strict as Map
@@ -17,9 +17,9 @@ import System.Exit (die)
 import System.IO (hFlush, stdout)
 
 -- | Two words of stack for each level.
-descend :: Int -> IO Int
-descend 0 = holdAndReport ()
-descend depth = descend (depth - 1) >>= \below -> evaluate (below * 31 + depth)
+descend :: IO Int -> Int -> IO Int
+descend bottom 0 = bottom
+descend bottom depth = descend bottom (depth - 1) >>= \below -> evaluate (below * 31 + depth)
 {-# NOINLINE descend #-}
 
 -- | Replaces values all over a map, so that old objects die and major collections follow.
@@ -51,7 +51,7 @@ build "threads" size = do
   forM_ gates $ \gate -> forkIO (takeMVar gate >>= putStrLn)
   threadDelay 200000
   holdAndReport gates
-build "stack" size = void (descend (size `div` 16))
+build "stack" size = descend (holdAndReport ()) (size `div` 16) >>= print
 build "work" size = work size Map.empty 0
 build "spin" size = print (Map.size (foldl' (churn size) Map.empty [0 .. 200]))
 build shape _ = die ("no shape " ++ shape)
