@@ -5,11 +5,35 @@
 
 hsd_census_options cli_census;
 
+bool cli_census_add_filter(const char *filter)
+{
+    for (size_t i = 0; i < HSD_CENSUS_MAX_FILTERS; i++)
+        if (!cli_census.only[i]) {
+            cli_census.only[i] = filter;
+            return true;
+        }
+    cli_note("a census takes at most %d filters", HSD_CENSUS_MAX_FILTERS);
+    return false;
+}
+
+static bool add_rts_filter(const char *letters)
+{
+    static char *filters[HSD_CENSUS_MAX_FILTERS + 1]; /* they last until the command ends */
+    static size_t count;
+    if (asprintf(&filters[count], "-h%s", letters) < 0) {
+        cli_note("out of memory");
+        return false;
+    }
+    return cli_census_add_filter(filters[count++]);
+}
+
 bool cli_census_add_rts_flag(const char *letters)
 {
     static char keys[sizeof "-hT,-hT"];
     size_t used = strlen(keys);
-    if (strlen(letters) != 1 || used + strlen(",-hT") >= sizeof keys) {
+    if (strlen(letters) > 1)
+        return add_rts_filter(letters);
+    if (!letters[0] || used + strlen(",-hT") >= sizeof keys) {
         cli_note("-h%s: give one or two flags of one letter, as in -hT", letters);
         return false;
     }
@@ -23,5 +47,27 @@ void cli_census_print_keys(void)
     const hsd_census_key_info *key;
     puts("\nKeys:");
     for (size_t i = 0; (key = hsd_census_key_at(i)); i++)
-        printf("  %-16s %-4s %s\n", key->name, key->rts_flag ? key->rts_flag : "", key->summary);
+        printf("  %-17s %-4s %s\n", key->name, key->rts_flag ? key->rts_flag : "", key->summary);
+}
+
+void cli_census_put_details(const hsd_band *band)
+{
+    for (size_t k = 0; band && k < HSD_CENSUS_MAX_KEYS && band->names[k]; k++) {
+        const char *const texts[] = {band->details[k], band->locations[k]};
+        for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+            fputs(texts[i][0] ? "  " : "", stdout);
+            cli_put_text(texts[i]);
+        }
+    }
+}
+
+json_t *cli_census_add_details(json_t *row, const hsd_band *band)
+{
+    for (size_t k = 0; band && k < HSD_CENSUS_MAX_KEYS && band->names[k]; k++) {
+        if (band->details[k][0] && !json_object_get(row, "detail"))
+            json_object_set_new(row, "detail", cli_json_text(band->details[k]));
+        if (band->locations[k][0] && !json_object_get(row, "location"))
+            json_object_set_new(row, "location", cli_json_text(band->locations[k]));
+    }
+    return row;
 }

@@ -26,7 +26,7 @@ static int print_json(const hsd_census *census, const band_row *rows, size_t cou
                                   cli_json_number(band->objects), "names", names);
         if (rows[i].retained_bytes != HSD_UNKNOWN)
             json_object_set_new(value, "retained_bytes", cli_json_number(rows[i].retained_bytes));
-        json_array_append_new(bands, value);
+        json_array_append_new(bands, cli_census_add_details(value, band));
     }
     return cli_print_json(json_pack("{so so so so}", "by", keys, "total_bytes",
                                     cli_json_number(census->total_bytes), "total_objects",
@@ -59,6 +59,7 @@ static void print_table(const hsd_census *census, const band_row *rows, size_t c
         hsd_short_text retained = hsd_text_bytes(rows[i].retained_bytes);
         print_figures(census, with_retained ? retained.text : NULL, band->bytes, band->objects);
         cli_put_text(band->name);
+        cli_census_put_details(band);
         putchar('\n');
         other_bytes -= band->bytes;
         other_objects -= band->objects;

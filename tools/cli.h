@@ -18,6 +18,7 @@ typedef enum {
     CLI_OPTION_SECONDS,
     CLI_OPTION_LIST,
     CLI_OPTION_RTS_PROFILE,
+    CLI_OPTION_CENSUS_FILTER,
 } cli_option_type;
 
 /* The values of an option that may be repeated. */
@@ -107,15 +108,23 @@ hsd_dump *cli_open_dump(char *operand, hsd_error *cause);
 
 /* The options that choose a census, for every command that takes one. */
 extern hsd_census_options cli_census;
-#define CLI_CENSUS_OPTIONS                                                     \
-    {"by",           0,           CLI_OPTION_TEXT,                             \
-     &cli_census.by, "KEY[,KEY]", "what makes a band (default closure-type)"}, \
-    {                                                                          \
-        "rts", 'h', CLI_OPTION_RTS_PROFILE, &cli_census, "X",                  \
-            "the same in the runtime's spelling, as in -hT"                    \
-    }
-/* Adds one -hX argument to cli_census. False, after a message, if it makes no sense. */
+/* clang-format off */
+#define CLI_CENSUS_OPTIONS \
+    {"by", 0, CLI_OPTION_TEXT, &cli_census.by, "KEY[,KEY]", \
+     "what makes a band (default closure-type)"}, \
+    {"only", 0, CLI_OPTION_CENSUS_FILTER, &cli_census, "KEY=NAME[,NAME]", \
+     "count only the objects in these bands; may be repeated"}, \
+    {"rts", 'h', CLI_OPTION_RTS_PROFILE, &cli_census, "X[NAMES]", \
+     "a key or filter in the runtime's spelling, as in -hc -hbdrag,void"}, \
+    {"max-set", 0, CLI_OPTION_COUNT, &cli_census.max_retainer_set, "N", \
+     "larger retainer sets are MANY (default: the run's -R, or 8)"}
+/* clang-format on */
+/* Each adds one argument to cli_census. False, after a message, if it makes no sense. */
 bool cli_census_add_rts_flag(const char *letters);
+bool cli_census_add_filter(const char *filter);
+/* What a band's name does not say, such as its source line. The band may be NULL. */
+void cli_census_put_details(const hsd_band *band);
+json_t *cli_census_add_details(json_t *row, const hsd_band *band);
 void cli_census_print_keys(void);
 /* Takes cli_census of an operand and prints it. `top` is as for cli_rows. Returns an exit status.
  */

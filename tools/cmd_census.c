@@ -13,7 +13,8 @@ const cli_command cli_command_census = {
     .name = "census",
     .operands = "DUMP",
     .summary = "live bytes and objects by band, as GHC's heap profiler counts them",
-    .example = "hsdump census server.4711.001.hsd --by package,block-kind --top 10",
+    .example = "hsdump census server.4711.001.hsd --by package,block-kind --top 10\n"
+               "hsdump census server.4711.001.hsd -hc -hbdrag,void",
     .rank = 30,
     .options = (const cli_option[]){CLI_CENSUS_OPTIONS,
                                     {"top", 0, CLI_OPTION_COUNT, &top, "N",

@@ -27,7 +27,7 @@ static int run(int count, char **operands)
     const hsd_export_format *format = hsd_export_format_named(format_name);
     if (!format)
         return cli_fail("no format '%s'; `hsdump convert --help` lists them", format_name);
-    if (paths_to && (strcmp(format->name, "dot") != 0 || cli_census.by))
+    if (paths_to && (strcmp(format->name, "dot") != 0 || hsd_census_is_chosen(&cli_census)))
         return cli_fail("--paths-to goes with --to dot, and without --by");
     if (format->is_binary && strcmp(output_path, "-") == 0 && isatty(STDOUT_FILENO))
         return cli_fail("%s is binary; name a file with -o", format->name);

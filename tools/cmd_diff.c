@@ -45,7 +45,8 @@ static int print_json(const comparison *c, const hsd_diff *diff, const hsd_band_
 {
     json_t *root = change_as_json(total), *bands = json_array();
     for (size_t i = 0; i < cli_rows(top, 0, diff->band_count); i++)
-        json_array_append_new(bands, change_as_json(&diff->bands[i]));
+        json_array_append_new(
+            bands, cli_census_add_details(change_as_json(&diff->bands[i]), diff->bands[i].band));
     json_object_del(root, "name");
     json_object_set_new(root, "bands", bands);
     json_t *holders = c->growth ? json_array() : json_null(), *dumps = json_array();
@@ -72,6 +73,7 @@ static void print_change(const hsd_band_change *change)
     printf("%10s %10s %10s %13s  ", cli_text_change(change->old_bytes, change->new_bytes).text,
            hsd_text_bytes(change->old_bytes).text, hsd_text_bytes(change->new_bytes).text, objects);
     cli_put_text(change->name);
+    cli_census_put_details(change->band);
     puts(change->old_objects == 0 ? " (new)" : change->new_objects == 0 ? " (vanished)" : "");
 }
 
@@ -113,8 +115,12 @@ static void print_holders(const comparison *c)
 static int compare(const comparison *c)
 {
     const hsd_census *old_census = c->old_census, *new_census = c->new_census;
-    hsd_band_change total = {"total", old_census->total_bytes, new_census->total_bytes,
-                             old_census->total_objects, new_census->total_objects};
+    hsd_band_change total = {"total",
+                             old_census->total_bytes,
+                             new_census->total_bytes,
+                             old_census->total_objects,
+                             new_census->total_objects,
+                             NULL};
     hsd_diff *diff;
     hsd_error err;
     int status = CLI_OK;
@@ -126,7 +132,7 @@ static int compare(const comparison *c)
         print_table(diff, &total);
     if (!cli_json && c->holder_count)
         print_holders(c);
-    else if (!cli_json && !c->growth && !cli_census.by)
+    else if (!cli_json && !c->growth && !hsd_census_is_chosen(&cli_census))
         puts("\n(--holders shows where the change is held, and takes longer)");
     hsd_diff_free(diff);
     if (status == CLI_OK && total.new_bytes > total.old_bytes &&
@@ -146,14 +152,16 @@ static hsd_status take_census(const comparison *c, size_t index, hsd_error *err,
     if (status == HSD_OK)
         status = hsd_census_take(dump, &cli_census, err, out);
     hsd_dump_close(dump);
+    cli_census.quiet = true; /* the notes hold for both dumps */
     return status;
 }
 
 static bool wants_holders(const comparison *c)
 {
-    return holders_asked || (!cli_census.by && (c->dump_count > 2 ||
-                                                (c->old_census->total_objects <= QUICK_OBJECTS &&
-                                                 c->new_census->total_objects <= QUICK_OBJECTS)));
+    return holders_asked ||
+           (!hsd_census_is_chosen(&cli_census) &&
+            (c->dump_count > 2 || (c->old_census->total_objects <= QUICK_OBJECTS &&
+                                   c->new_census->total_objects <= QUICK_OBJECTS)));
 }
 
 /* One dump at a time, so that a series needs no more memory than its largest. */

@@ -76,9 +76,9 @@ static int run(int count, char **operands)
 {
     hsd_dominator_tree *tree;
     hsd_error err;
-    if (cli_census.by && count > 1)
+    if (hsd_census_is_chosen(&cli_census) && count > 1)
         return cli_fail("--by sums the whole heap, so it takes no address");
-    if (cli_census.by)
+    if (hsd_census_is_chosen(&cli_census))
         return cli_print_census(operands[0], top, true);
     hsd_dump *dump = cli_open_dump(operands[0], NULL);
     if (!dump)

@@ -150,6 +150,8 @@ static bool set_option(const cli_option *option, const char *text)
         break;
     case CLI_OPTION_RTS_PROFILE:
         return cli_census_add_rts_flag(text);
+    case CLI_OPTION_CENSUS_FILTER:
+        return cli_census_add_filter(text);
     }
     if (wanted)
         cli_note("--%s needs %s, not '%s'", option->name, wanted, text);

@@ -1,5 +1,5 @@
 /* Streams the chunks, tallies by the keys' values, and only then turns values into names. */
-#include "libdump/analysis/census_key.h"
+#include "libdump/analysis/census_filter.h"
 #include "libdump/heap/scan.h"
 
 #include <stdlib.h>
@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
     hsd_map places; /* values + 1 -> index + 1 */
     hsd_buffer tallies, values;
+    hsd_filter_memory filtering;
 } worker_state;
 
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     size_t key_count;
     const hsd_census_key *keys[HSD_CENSUS_MAX_KEYS];
     const void *states[HSD_CENSUS_MAX_KEYS];
+    hsd_census_filters filters;
     worker_state *workers;
 } counter;
 
@@ -55,6 +57,8 @@ static hsd_status count_chunk(void *context, unsigned worker_index, size_t chunk
         c->keys[1]->classify(c->states[1], chunk, second);
     else
         memset(second, 0, count * sizeof *second);
+    if (!hsd_census_filters_apply(&c->filters, &worker->filtering, chunk, first))
+        return hsd_fail_memory(err);
 
     for (size_t i = hsd_chunk_first_start(chunk); i < count; i++) {
         uint64_t words = hsd_piece_live_words(c->dump, &chunk->pieces[i]);
@@ -86,6 +90,8 @@ static bool add_to_band(owned_census *owned, const counter *c, const tally *sum)
         hsd_band_label label = c->keys[k]->label(c->states[k], fresh.values[k], strings);
         fresh.names[k] = hsd_strings_keep(strings, label.name);
         fresh.identities[k] = hsd_strings_keep(strings, label.identity);
+        fresh.details[k] = hsd_strings_keep(strings, label.detail ? label.detail : "");
+        fresh.locations[k] = hsd_strings_keep(strings, label.location ? label.location : "");
     }
     fresh.name = join(strings, fresh.names, c->key_count);
     fresh.identity = join(strings, fresh.identities, c->key_count);
@@ -113,12 +119,25 @@ static int largest_first(const void *left, const void *right)
                                 : strcmp(a->name, b->name);
 }
 
-static hsd_status take_census(hsd_dump *dump, counter *c, hsd_error *err, owned_census *owned)
+static bool keep_options(owned_census *owned, const hsd_census_options *options)
+{
+    hsd_census_options *kept = &owned->census.options;
+    *kept = (hsd_census_options){.max_retainer_set = options->max_retainer_set,
+                                 .quiet = options->quiet};
+    kept->by = options->by ? hsd_strings_keep(&owned->strings, options->by) : NULL;
+    for (size_t i = 0; i < HSD_CENSUS_MAX_FILTERS && options->only[i]; i++)
+        kept->only[i] = hsd_strings_keep(&owned->strings, options->only[i]);
+    return !owned->strings.failed;
+}
+
+static hsd_status take_census(hsd_dump *dump, const hsd_census_options *options, counter *c,
+                              hsd_error *err, owned_census *owned)
 {
     hsd_scan scan = {.task = "counting", .context = c, .visit = count_chunk};
+    HSD_TRY(hsd_census_filters_prepare(dump, options, err, &c->filters));
+    scan.parts = c->filters.parts;
     for (size_t k = 0; k < c->key_count; k++) {
-        if (c->keys[k]->prepare)
-            HSD_TRY(hsd_dump_blame(dump, c->keys[k]->prepare(dump, err, &c->states[k]), err));
+        HSD_TRY(hsd_census_key_prepare(c->keys[k], dump, options, err, &c->states[k]));
         scan.parts |= c->keys[k]->parts;
         owned->census.keys[k] = &c->keys[k]->info;
     }
@@ -127,6 +146,11 @@ static hsd_status take_census(hsd_dump *dump, counter *c, hsd_error *err, owned_
         for (size_t i = 0; i < HSD_COUNT(&c->workers[w].tallies, tally); i++)
             if (!add_to_band(owned, c, &HSD_ITEMS(&c->workers[w].tallies, tally)[i]))
                 return hsd_fail_memory(err);
+    for (uint32_t value = 0; c->key_count == 1 && value < c->keys[0]->standing_values; value++)
+        if (!add_to_band(owned, c, &(tally){.values = value}))
+            return hsd_fail_memory(err);
+    if (c->filters.count && owned->census.total_objects == 0)
+        hsd_dump_warn(dump, "no live object passes the filters");
     owned->census.key_count = c->key_count;
     owned->census.band_count = HSD_COUNT(&owned->bands, hsd_band);
     owned->census.bands = HSD_ITEMS(&owned->bands, hsd_band);
@@ -138,17 +162,21 @@ static hsd_status take_census(hsd_dump *dump, counter *c, hsd_error *err, owned_
 hsd_status hsd_census_take(hsd_dump *dump, const hsd_census_options *options, hsd_error *err,
                            hsd_census **out)
 {
+    static const hsd_census_options defaults;
     counter c = {.dump = dump};
     *out = NULL;
-    HSD_TRY(hsd_census_keys_parse(options ? options->by : NULL, err, c.keys, &c.key_count));
+    options = options ? options : &defaults;
+    HSD_TRY(hsd_census_keys_parse(options->by, err, c.keys, &c.key_count));
     owned_census *owned = calloc(1, sizeof *owned);
     c.workers = calloc(dump->options.threads, sizeof *c.workers);
-    hsd_status status =
-        owned && c.workers ? take_census(dump, &c, err, owned) : hsd_fail_memory(err);
+    hsd_status status = owned && c.workers && keep_options(owned, options)
+                            ? take_census(dump, options, &c, err, owned)
+                            : hsd_fail_memory(err);
     for (unsigned w = 0; c.workers && w < dump->options.threads; w++) {
         hsd_map_free(&c.workers[w].places);
         hsd_buffer_free(&c.workers[w].tallies);
         hsd_buffer_free(&c.workers[w].values);
+        hsd_filter_memory_free(&c.workers[w].filtering);
     }
     free(c.workers);
     if (status == HSD_OK)

@@ -2,15 +2,47 @@
 #include "libdump/analysis/census_key.h"
 #include "libdump/heap/names.h"
 
-static hsd_status prepare_names(hsd_dump *dump, hsd_error *err, const void **state)
+#include <inttypes.h>
+#include <stdlib.h>
+
+static hsd_status prepare_names(hsd_dump *dump, const hsd_census_options *options, hsd_error *err,
+                                const void **state)
 {
     const hsd_names *names;
-    HSD_TRY(hsd_dump_names(dump, err, &names));
+    (void)options;
+    HSD_TRY(hsd_dump_names_quietly(dump, err, &names));
     *state = names;
     return HSD_OK;
 }
 
-static void by_shape(const void *state, const hsd_chunk *chunk, uint32_t *values)
+typedef struct {
+    const hsd_dump *dump;
+    const hsd_names *names;
+} table_names;
+
+static void release_table_names(void *value)
+{
+    free(value);
+}
+
+static hsd_status prepare_tables(hsd_dump *dump, const hsd_census_options *options, hsd_error *err,
+                                 const void **state)
+{
+    const hsd_names *names;
+    HSD_TRY(hsd_dump_names_quietly(dump, err, &names));
+    if (!options->quiet)
+        hsd_dump_hint_at_names(dump);
+    if ((*state = hsd_dump_attached(dump, release_table_names)))
+        return HSD_OK;
+    table_names *made = malloc(sizeof *made);
+    if (!made)
+        return hsd_fail_memory(err);
+    *made = (table_names){dump, names};
+    *state = made;
+    return hsd_dump_attach(dump, made, release_table_names, err);
+}
+
+void hsd_census_by_shape(const void *state, const hsd_chunk *chunk, uint32_t *values)
 {
     (void)state;
     for (size_t i = 0; i < chunk->piece_count; i++)
@@ -33,28 +65,56 @@ static hsd_band_label label_closure_type(const void *state, uint32_t shape, hsd_
 {
     const hsd_names *names = (const hsd_names *)state + shape;
     (void)strings;
-    return (hsd_band_label){names->band, names->band_identity};
+    return (hsd_band_label){.name = names->band, .identity = names->band_identity};
+}
+
+/* The runtime prints where a table starts, which is before the code that closures point at. */
+static hsd_band_label label_info_table(const void *state, uint32_t shape, hsd_strings *strings)
+{
+    const table_names *tables = state;
+    const hsd_names *names = &tables->names[shape];
+    uint64_t start =
+        hsd_dump_info(tables->dump, shape)->table.address - tables->dump->layout.info_bytes;
+    const char *type = names->provenance.type;
+    return (hsd_band_label){
+        .name = hsd_strings_format(strings, "0x%" PRIx64, start),
+        .identity = hsd_strings_format(strings, "%s%s%s", names->identity,
+                                       names->location[0] ? " " : "", names->location),
+        .detail = type[0] && names->code[0]
+                      ? hsd_strings_format(strings, "%s :: %s", names->name, type)
+                      : names->name,
+        .location = names->location};
+}
+
+static bool matches_info_table(const void *state, uint32_t shape, const char *typed)
+{
+    const table_names *tables = state;
+    const hsd_names *names = &tables->names[shape];
+    char *end;
+    uint64_t address = strtoull(typed, &end, 16) + tables->dump->layout.info_bytes;
+    return (!*end && address == hsd_dump_info(tables->dump, shape)->table.address) ||
+           hsd_name_matches(names->name, typed) || hsd_name_matches(names->identity, typed);
 }
 
 static hsd_band_label label_package(const void *state, uint32_t shape, hsd_strings *strings)
 {
     const hsd_names *names = (const hsd_names *)state + shape;
     (void)strings;
-    return (hsd_band_label){or_none(names->unit), or_none(names->package)};
+    return (hsd_band_label){.name = or_none(names->unit), .identity = or_none(names->package)};
 }
 
 static hsd_band_label label_module(const void *state, uint32_t shape, hsd_strings *strings)
 {
     const hsd_names *names = (const hsd_names *)state + shape;
     (void)strings;
-    return (hsd_band_label){or_none(names->module), or_none(names->module)};
+    return hsd_plain_label(or_none(names->module));
 }
 
 static hsd_band_label label_generation(const void *state, uint32_t zone, hsd_strings *strings)
 {
     const char *name = hsd_strings_format(strings, "%u", (unsigned)hsd_zone_generation(zone));
     (void)state;
-    return (hsd_band_label){name, name};
+    return hsd_plain_label(name);
 }
 
 static hsd_band_label label_block_kind(const void *state, uint32_t zone, hsd_strings *strings)
@@ -62,43 +122,51 @@ static hsd_band_label label_block_kind(const void *state, uint32_t zone, hsd_str
     const char *name = hsd_block_kind_name((hsd_block_kind)hsd_zone_kind(zone));
     (void)state;
     (void)strings;
-    return (hsd_band_label){name, name};
+    return hsd_plain_label(name);
 }
 
 static const hsd_census_key closure_type_key = {
-    {"closure-type", "-hT", "the constructor, or else the type of closure"},
-    0,
-    prepare_names,
-    by_shape,
-    label_closure_type};
+    .info = {"closure-type", "-hT", "the constructor, or else the type of closure"},
+    .prepare = prepare_names,
+    .classify = hsd_census_by_shape,
+    .label = label_closure_type,
+};
+static const hsd_census_key info_table_key = {
+    .info = {"info-table", "-hi", "the constructor or code, with its source line"},
+    .prepare = prepare_tables,
+    .classify = hsd_census_by_shape,
+    .label = label_info_table,
+    .matches = matches_info_table,
+};
 static const hsd_census_key package_key = {
-    {"package", NULL, "the package that defines the constructor or code"},
-    0,
-    prepare_names,
-    by_shape,
-    label_package};
+    .info = {"package", NULL, "the package that defines the constructor or code"},
+    .prepare = prepare_names,
+    .classify = hsd_census_by_shape,
+    .label = label_package,
+};
 static const hsd_census_key defining_module_key = {
-    {"defining-module", NULL, "the module that defines the constructor or code"},
-    0,
-    prepare_names,
-    by_shape,
-    label_module};
+    .info = {"defining-module", NULL, "the module that defines the constructor or code"},
+    .prepare = prepare_names,
+    .classify = hsd_census_by_shape,
+    .label = label_module,
+};
 static const hsd_census_key generation_key = {
-    {"generation", NULL, "the generation of the object's block"},
-    0,
-    NULL,
-    by_zone,
-    label_generation};
+    .info = {"generation", NULL, "the generation of the object's block"},
+    .classify = by_zone,
+    .label = label_generation,
+};
 static const hsd_census_key block_kind_key = {
-    {"block-kind", NULL, "small, large, pinned, compact, nonmoving or nursery"},
-    0,
-    NULL,
-    by_zone,
-    label_block_kind};
+    .info = {"block-kind", NULL, "small, large, pinned, compact, nonmoving or nursery"},
+    .classify = by_zone,
+    .label = label_block_kind,
+};
 
 /* The first is the default. */
 static const hsd_census_key *const all_keys[] = {
-    &closure_type_key, &package_key, &defining_module_key, &generation_key, &block_kind_key,
+    &closure_type_key,  &info_table_key,      &hsd_cost_centre_key, &hsd_cost_stack_key,
+    &hsd_module_key,    &hsd_description_key, &hsd_type_key,        &hsd_retainer_key,
+    &hsd_biography_key, &hsd_age_key,         &hsd_idle_key,        &hsd_era_key,
+    &package_key,       &defining_module_key, &generation_key,      &block_kind_key,
 };
 
 const hsd_census_key_info *hsd_census_key_at(size_t index)
@@ -135,6 +203,23 @@ static hsd_status fail_unknown_key(const char *text, size_t length, hsd_error *e
     return HSD_E_INVALID;
 }
 
+hsd_status hsd_census_key_find(const char *text, size_t length, hsd_error *err,
+                               const hsd_census_key **out)
+{
+    *out = find_key(text, length);
+    return *out ? HSD_OK : fail_unknown_key(text, length, err);
+}
+
+hsd_status hsd_census_key_prepare(const hsd_census_key *key, hsd_dump *dump,
+                                  const hsd_census_options *options, hsd_error *err,
+                                  const void **state)
+{
+    hsd_status status = key->prepare ? key->prepare(dump, options, err, state) : HSD_OK;
+    if (status == HSD_E_UNSUPPORTED)
+        hsd_error_prefix(err, "no census by %s", key->info.name);
+    return hsd_dump_blame(dump, status, err);
+}
+
 hsd_status hsd_census_keys_parse(const char *text, hsd_error *err,
                                  const hsd_census_key *keys[HSD_CENSUS_MAX_KEYS], size_t *count)
 {
@@ -144,8 +229,7 @@ hsd_status hsd_census_keys_parse(const char *text, hsd_error *err,
         size_t length = strcspn(text, ",");
         if (*count == HSD_CENSUS_MAX_KEYS)
             return hsd_fail(err, HSD_E_INVALID, "a census goes by one key or two, not more");
-        if (!(keys[(*count)++] = find_key(text, length)))
-            return fail_unknown_key(text, length, err);
+        HSD_TRY(hsd_census_key_find(text, length, err, &keys[(*count)++]));
         text += length;
         if (!*text)
             return HSD_OK;

@@ -15,6 +15,7 @@ static hsd_band_change *change_of(owned_diff *owned, hsd_strings *identities, co
     hsd_band_change *change = &owned->bands[hsd_strings_index(identities, band->identity)];
     change->name =
         !change->name || strcmp(change->name, band->name) == 0 ? band->name : band->identity;
+    change->band = change->name == band->name ? band : NULL;
     return change;
 }
 

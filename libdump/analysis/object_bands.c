@@ -1,6 +1,7 @@
 #include "libdump/analysis/object_bands.h"
 
 #include "hsdump/retainers.h"
+#include "libdump/analysis/census_filter.h"
 #include "libdump/analysis/dominators.h"
 #include "libdump/heap/scan.h"
 
@@ -14,6 +15,8 @@ typedef struct {
     hsd_strings names; /* the bands' first, so that a name's index is its band's */
     hsd_map by_values; /* 1 + the keys' values -> 1 + the index of their name */
     hsd_buffer values;
+    hsd_census_filters filters;
+    hsd_filter_memory filtering;
     uint32_t *bands;
 } sorter;
 
@@ -37,6 +40,8 @@ static hsd_status sort_chunk(void *context, unsigned worker, size_t chunk_index,
     uint32_t *all = HSD_ITEMS(&s->values, uint32_t);
     for (size_t k = 0; k < s->census->key_count; k++)
         s->keys[k]->classify(s->states[k], chunk, all + k * count);
+    if (!hsd_census_filters_apply(&s->filters, &s->filtering, chunk, all))
+        return hsd_fail_memory(err);
     for (size_t i = hsd_chunk_first_start(chunk); i < count; i++) {
         const uint32_t values[] = {all[i], s->census->key_count > 1 ? all[count + i] : 0};
         s->bands[chunk->first_id + i] = HSD_NO_BAND;
@@ -58,13 +63,14 @@ static hsd_status sort_chunk(void *context, unsigned worker, size_t chunk_index,
 static hsd_status sort_objects(hsd_dump *dump, sorter *s, hsd_error *err)
 {
     hsd_scan scan = {"sorting into bands", 0, true, s, sort_chunk};
+    HSD_TRY(hsd_census_filters_prepare(dump, &s->census->options, err, &s->filters));
+    scan.parts = s->filters.parts;
     for (size_t i = 0; i < s->census->band_count; i++)
         hsd_strings_index(&s->names, s->census->bands[i].name);
     for (size_t k = 0; k < s->census->key_count; k++) {
         s->keys[k] = (const hsd_census_key *)s->census->keys[k];
         scan.parts |= s->keys[k]->parts;
-        if (s->keys[k]->prepare)
-            HSD_TRY(hsd_dump_blame(dump, s->keys[k]->prepare(dump, err, &s->states[k]), err));
+        HSD_TRY(hsd_census_key_prepare(s->keys[k], dump, &s->census->options, err, &s->states[k]));
     }
     s->bands = calloc(dump->stored_objects + 1, sizeof *s->bands);
     return s->bands ? hsd_dump_scan(dump, &scan, err) : hsd_fail_memory(err);
@@ -78,6 +84,7 @@ hsd_status hsd_object_bands(hsd_dump *dump, const hsd_census *census, hsd_error 
     hsd_strings_free(&s.names);
     hsd_map_free(&s.by_values);
     hsd_buffer_free(&s.values);
+    hsd_filter_memory_free(&s.filtering);
     if (status != HSD_OK)
         free(s.bands);
     *out = status == HSD_OK ? s.bands : NULL;

@@ -41,7 +41,7 @@ static bool add_values(hsd_series *series, const hsd_census *census, hsd_buffer 
             break;
         if (HSD_ITEMS(&series->names, const char *)[index] != name)
             HSD_ITEMS(&series->names, const char *)
-            [index] = hsd_strings_at(&series->identities, index);
+        [index] = hsd_strings_at(&series->identities, index);
         hsd_series_value *value = &HSD_ITEMS(values, hsd_series_value)[*place - 1];
         *value =
             (hsd_series_value){index, value->bytes + band->bytes, value->objects + band->objects};
@@ -64,7 +64,9 @@ static hsd_status add_sample(hsd_series *series, hsd_dump *dump, const hsd_censu
     sample->elapsed_ns = earlier ? sample[-1].elapsed_ns : 0;
     if (taken_ns != HSD_UNKNOWN && taken_ns > series->start_ns + sample->elapsed_ns)
         sample->elapsed_ns = taken_ns - series->start_ns;
-    HSD_TRY(hsd_census_take(dump, options, err, &census));
+    hsd_census_options wanted = options ? *options : (hsd_census_options){0};
+    wanted.quiet |= earlier > 0;
+    HSD_TRY(hsd_census_take(dump, &wanted, err, &census));
     bool added = add_values(series, census, &sample->values);
     hsd_census_free(census);
     return added ? HSD_OK : hsd_fail_memory(err);

@@ -147,6 +147,9 @@ static inline uint64_t hsd_capture_reference(const hsd_capture *capture, uint64_
 /* After the trace: the first live heap object in [address, end), or 0. */
 uint64_t hsd_capture_next_object(const hsd_capture *capture, uint64_t address, uint64_t end);
 
+/* code_names.c */
+void hsd_capture_write_names(hsd_capture *capture);
+
 /* cost_centres.c */
 void hsd_capture_write_cost_centres(hsd_capture *capture);
 

@@ -83,6 +83,7 @@ static hsd_status write_all(hsd_capture *capture, const hsd_write_options *optio
 
     write_totals(capture);
     hsd_capture_write_tables(capture);
+    hsd_capture_write_names(capture);
     hsd_capture_write_cost_centres(capture);
     hsd_capture_write_roots(capture);
     hsd_capture_write_regions(capture);

@@ -211,7 +211,7 @@ hsd_status hsd_export_heapsnapshot(const hsd_inputs *inputs, const hsd_export_op
 {
     hsd_dump *dump;
     snapshot file = {.out = out};
-    if (options->census.by)
+    if (hsd_census_is_chosen(&options->census))
         return hsd_fail(err, HSD_E_INVALID,
                         "a heapsnapshot holds every object, so it takes no --by");
     HSD_TRY(hsd_inputs_open(inputs, 0, err, &dump));

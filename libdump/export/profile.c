@@ -4,6 +4,7 @@
 #include "hsdump/text.h"
 #include "libdump/analysis/choice.h"
 #include "libdump/analysis/places.h"
+#include "libdump/export/profile_bands.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -50,24 +51,6 @@ void hsd_profile_weigh(hsd_profile *profile, size_t node, uint64_t objects, uint
     HSD_ITEMS(&profile->nodes, hsd_profile_node)[node].bytes += bytes;
 }
 
-/* One frame for each key, the first outermost. */
-static hsd_status add_census(hsd_profile *profile, hsd_dump *dump,
-                             const hsd_census_options *options, hsd_error *err)
-{
-    hsd_census *census;
-    HSD_TRY(hsd_census_take(dump, options, err, &census));
-    for (size_t i = 0; i < census->band_count; i++) {
-        const hsd_band *band = &census->bands[i];
-        size_t node = HSD_PROFILE_TOP;
-        for (size_t k = 0; k < census->key_count; k++)
-            node = hsd_profile_node_at(profile, node,
-                                       hsd_profile_frame_at(profile, band->identities[k], "", 0));
-        hsd_profile_weigh(profile, node, band->objects, band->bytes);
-    }
-    hsd_census_free(census);
-    return HSD_OK;
-}
-
 static size_t frame_of_label(hsd_profile *profile, const hsd_labels *labels, uint32_t label)
 {
     const char *location = hsd_label_location(labels, label);
@@ -107,8 +90,9 @@ hsd_status hsd_profile_take(const hsd_inputs *inputs, const hsd_export_options *
     add_text(profile, "");
     profile->program = add_text(profile, hsd_dump_text(dump, "program"));
     profile->taken_ns = hsd_dump_number(dump, "taken_ns");
-    hsd_status status = options->census.by ? add_census(profile, dump, &options->census, err)
-                                           : add_holders(profile, dump, err);
+    hsd_status status = hsd_census_is_chosen(&options->census)
+                            ? hsd_profile_add_census(profile, dump, &options->census, err)
+                            : add_holders(profile, dump, err);
     hsd_dump_close(dump);
     return status == HSD_OK && profile->failed ? hsd_fail_memory(err) : status;
 }

@@ -118,6 +118,7 @@ static const struct {
     {HSD_SECTION_ROOTS, put_roots},
     {HSD_SECTION_REGIONS, put_regions},
     {HSD_SECTION_COST_CENTRES, NULL},
+    {HSD_SECTION_NAMES, NULL},
 };
 
 static hsd_status write_sections(hsd_redaction *r, size_t kind, hsd_buffer *content, hsd_error *err)

@@ -163,15 +163,19 @@ const char *hsd_cost_stack_name(const hsd_cost_stack *stack, hsd_strings *string
                          : labels;
 }
 
+static bool has_begun(const hsd_dump *dump, const char *era_fact)
+{
+    return hsd_dump_number(dump, era_fact) != HSD_UNKNOWN && hsd_dump_number(dump, era_fact) > 0;
+}
+
 hsd_era_kind hsd_dump_era_kind(const hsd_dump *dump)
 {
     const char *mode = hsd_dump_text(dump, "heap_profile");
-    if (dump->layout.header_words <= HSD_HEADER_PROFILE_WORD || !mode)
+    mode = mode ? mode : "";
+    if (dump->layout.header_words <= HSD_HEADER_PROFILE_WORD || strcmp(mode, "r") == 0)
         return HSD_ERAS_NONE;
-    if (strcmp(mode, "e") == 0)
-        return HSD_ERAS_USER;
-    /* A biography filter, as in -hc -hbdrag, also makes the runtime count eras. */
-    uint64_t era = hsd_dump_number(dump, "era");
-    return strcmp(mode, "b") == 0 || (era != HSD_UNKNOWN && era > 0) ? HSD_ERAS_BIOGRAPHY
-                                                                     : HSD_ERAS_NONE;
+    /* A filter, as in -hc -hbdrag, also makes the runtime count eras. */
+    if (strcmp(mode, "b") == 0 || has_begun(dump, "era"))
+        return HSD_ERAS_BIOGRAPHY;
+    return strcmp(mode, "e") == 0 || has_begun(dump, "user_era") ? HSD_ERAS_USER : HSD_ERAS_NONE;
 }
