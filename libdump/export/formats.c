@@ -10,6 +10,7 @@ typedef struct {
 
 static const format_row formats[] = {
     {{"hp", "GHC's heap profile, for hp2ps and eventlog2html", false, true}, hsd_export_hp},
+    {{"eventlog", "a GHC eventlog, for eventlog2html", true, true}, hsd_export_eventlog},
     {{"pprof", "a profile for go tool pprof", true, false}, hsd_export_pprof},
     {{"heapsnapshot", "the object graph, for Chrome DevTools", false, false},
      hsd_export_heapsnapshot},

@@ -11,6 +11,7 @@ typedef hsd_status hsd_export_fn(const hsd_inputs *inputs, const hsd_export_opti
 hsd_export_fn hsd_export_heapsnapshot;
 hsd_export_fn hsd_export_dot;
 hsd_export_fn hsd_export_folded;
+hsd_export_fn hsd_export_eventlog;
 hsd_export_fn hsd_export_hp;
 hsd_export_fn hsd_export_pprof;
 

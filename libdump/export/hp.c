@@ -14,22 +14,13 @@ enum {
     MILLION = 1000000
 };
 
-/* At most `most` bytes of the text, without cutting a character. */
-static int whole_characters(const char *text, size_t most)
-{
-    size_t length = strnlen(text, most);
-    while (length > 0 && (text[length] & 0xc0) == 0x80)
-        length--;
-    return (int)length;
-}
-
 static bool put_header(FILE *out, const char *keyword, const char *value)
 {
     char *text = hsd_text_escape(value, HSD_ESCAPE_CONTROLS);
     if (!text)
         return false;
     fprintf(out, "%s \"", keyword);
-    for (int i = 0, length = whole_characters(text, MOST_TITLE_BYTES); i < length; i++)
+    for (int i = 0, length = (int)hsd_text_fit(text, MOST_TITLE_BYTES); i < length; i++)
         fprintf(out, text[i] == '"' ? "\"%c" : "%c", text[i]);
     fputs("\"\n", out);
     free(text);
@@ -54,7 +45,7 @@ static bool put_value(FILE *out, const char *name, uint64_t bytes)
     for (char *space = text; (space = strchr(space, ' '));)
         *space = '_';
     fprintf(out, "%s%.*s\t%" PRIu64 "\n", reads_as_syntax(text) ? "_" : "",
-            whole_characters(text, MOST_NAME_BYTES), text, bytes);
+            (int)hsd_text_fit(text, MOST_NAME_BYTES), text, bytes);
     free(text);
     return true;
 }

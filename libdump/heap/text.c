@@ -49,6 +49,14 @@ char *hsd_text_escape(const char *text, hsd_escape what)
     return copy;
 }
 
+size_t hsd_text_fit(const char *text, size_t most)
+{
+    size_t length = strnlen(text, most);
+    while (length > 0 && (text[length] & 0xc0) == 0x80)
+        length--;
+    return length;
+}
+
 hsd_short_text hsd_text_bytes(uint64_t bytes)
 {
     static const char prefixes[] = "kMGTPE";

@@ -14,6 +14,10 @@ typedef enum {
  * NULL when out of memory. */
 HSD_API char *hsd_text_escape(const char *text, hsd_escape what);
 
+/* The length of the longest start of UTF-8 text that has at most `most` bytes and cuts no
+ * character. */
+HSD_API size_t hsd_text_fit(const char *text, size_t most);
+
 typedef struct {
     char text[32];
 } hsd_short_text;
