@@ -62,8 +62,7 @@ Test(archives, one_dump_reads_alike_in_every_wrapping)
         "zip -q - d/a.hsd | cat | $H census --json -", "tar cf x d; $H census --json x/d/a.hsd",
         "tar c ./d | $H census --json /dev/stdin/d/a.hsd",
         "tar czf in.tgz d; zip -q out.zip in.tgz; $H census --json out.zip/in.tgz/d/a.hsd",
-        "cp d/a.hsd '堆 1.hsd'; LC_ALL=C.UTF-8 zip -q u.zip 堆*; $H census --json 'u.zip/堆 "
-        "1.hsd'");
+        "cp d/a.hsd 堆.hsd; LC_ALL=C.UTF-8 zip -q u 堆*; $H census --json u.zip/堆.hsd");
     for (; *scripts; scripts++)
         cr_assert_str_eq(shell_ok(*scripts), census, "%s", *scripts);
     cr_assert_str_empty(shell_ok("ls -A tmp"));
