@@ -117,15 +117,15 @@ static void write_stack_value(eventlog *log, const hsd_cost_stack *stack, uint64
     hsd_event_write(&log->events, HSD_EVENT_STACK_VALUE);
 }
 
-/* Labels an info table with its address, and declares where it comes from. If that address stood
- * for another table in an earlier dump, the next free number stands for this one. */
+/* Labels an info table with where it starts, and declares where it comes from. If that address
+ * stood for another table in an earlier dump, the next free number stands for this one. */
 static const char *declare_table(eventlog *log, const hsd_dump *dump, uint32_t shape,
                                  const hsd_names *names)
 {
     const hsd_info_table *table = &hsd_dump_info(dump, shape)->table;
     const hsd_provenance *from = &names->provenance;
     size_t known = hsd_strings_count(&log->labels);
-    uint64_t address = table->address - 1;
+    uint64_t address = table->address - dump->layout.info_bytes - 1;
     const char *label = "";
     while (hsd_strings_count(&log->labels) == known && !log->labels.failed)
         label = hsd_strings_format(&log->labels, "0x%" PRIx64, ++address);

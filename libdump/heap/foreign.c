@@ -17,6 +17,8 @@ static const struct {
     {"\xef\xbf\xbdHSD", "a dump that was saved as text; copy it again in binary mode"},
     {"\xc2\x89HSD", "a dump that was saved as text; copy it again in binary mode"},
     {"7z\xbc\xaf", "a 7-Zip archive; unpack it first"},
+    {"\x1f\x8b", "a gzip file that is cut short"},
+    {"\x28\xb5\x2f", "a zstd file that is cut short"},
     {"Rar!", "a RAR archive; unpack it first"},
     {"version https://git-lfs", "a Git LFS pointer; fetch the file with `git lfs pull`"},
     {"<!DOCTYPE html", "a web page"},
