@@ -3,6 +3,7 @@
 
 #include "format/facts.h"
 #include "hsdump/share.h"
+#include "libdump/heap/head.h"
 #include "libdump/heap/object.h"
 #include "libdump/heap/strings.h"
 
@@ -13,7 +14,8 @@ static bool is_harmless(const hsd_fact *fact)
     for (size_t i = 0; i < HSD_LENGTH(texts); i++)
         if (strcmp(fact->name, texts[i]) == 0)
             return true;
-    return !fact->text && strcmp(fact->name, "all_blocks") != 0;
+    return !fact->text && strcmp(fact->name, "all_blocks") != 0 &&
+           strcmp(fact->name, "labels_kept") != 0;
 }
 
 static void put_facts(const hsd_redaction *r, hsd_buffer *out)
@@ -26,6 +28,8 @@ static void put_facts(const hsd_redaction *r, hsd_buffer *out)
         else if (is_harmless(&facts[i]))
             hsd_facts_put_number(out, facts[i].name, facts[i].number);
     hsd_facts_put_number(out, "all_blocks", 0);
+    if (r->kept_arrays.count)
+        hsd_facts_put_number(out, "labels_kept", 1);
     hsd_facts_put_text(out, "redacted",
                        r->kept_arrays.count ? "all contents but thread labels" : "all contents");
 }
@@ -179,7 +183,7 @@ static hsd_status write_copy(hsd_redaction *r, const hsd_redact_options *options
 {
     hsd_buffer content = {0};
     hsd_status status = hsd_redact_number_objects(r, err);
-    if (status == HSD_OK && options && options->keep_thread_labels)
+    if (status == HSD_OK && options && options->keep_thread_labels && hsd_dump_has_labels(r->dump))
         status = keep_thread_labels(r, err);
     for (size_t kind = 0; status == HSD_OK && kind < HSD_LENGTH(kept_sections); kind++)
         status = write_sections(r, kind, &content, err);

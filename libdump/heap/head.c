@@ -71,6 +71,11 @@ bool hsd_dump_is_redacted(const hsd_dump *dump)
     return hsd_dump_text(dump, "redacted") != NULL;
 }
 
+bool hsd_dump_has_labels(const hsd_dump *dump)
+{
+    return !hsd_dump_is_redacted(dump) || hsd_dump_number(dump, "labels_kept") == 1;
+}
+
 static void release_stack_names(void *value)
 {
     hsd_strings_free(value);

@@ -20,6 +20,8 @@ typedef struct {
 /* One entry for each info table, which lives as long as the dump. */
 hsd_status hsd_dump_codes(hsd_dump *dump, hsd_error *err, const hsd_code **out);
 bool hsd_dump_is_redacted(const hsd_dump *dump);
+/* False if redaction has zeroed the labels of threads. */
+bool hsd_dump_has_labels(const hsd_dump *dump);
 /* The name of the cost-centre stack at an address, which lives as long as the dump. */
 hsd_status hsd_dump_stack_name(hsd_dump *dump, uint64_t address, hsd_error *err, const char **out);
 

@@ -261,7 +261,7 @@ static hsd_status list_threads(listing *l, hsd_error *err)
     if (l->dump->layout.tso_label == HSD_UNKNOWN)
         l->result.labels_missing =
             "GHC before 9.6 keeps labels in a private table outside the heap";
-    else if (hsd_dump_is_redacted(l->dump))
+    else if (!hsd_dump_has_labels(l->dump))
         l->result.labels_missing = "the dump is redacted";
     HSD_TRY(hsd_dump_scan(l->dump, &scan, err));
     HSD_TRY(read_closures(l, err));

@@ -1,5 +1,6 @@
 /* One search for secrets runs on a dump and on its redacted copy. It reads all that a file decodes
  * to, and must find each secret in the first and none in the second. */
+#include "hsdump/graph.h"
 #include "libdump/heap/names.h"
 #include "libdump/heap/object.h"
 #include "libdump/heap/scan.h"
@@ -205,12 +206,16 @@ Test(redact, leaves_no_secret)
 Test(redact, keeps_labels_when_asked_and_nothing_more)
 {
     const char *dump = dump_secrets();
-    const findings *kept = search(redact(dump, ARGS("--keep-labels")));
+    const char *copy = redact(dump, ARGS("--keep-labels"));
+    const findings *kept = search(copy);
     bool labels_are_in_the_heap = test_ghc_at_least(9, 6);
     size_t label_words = (strlen(LABEL) + HSD_WORD_BYTES - 1) / HSD_WORD_BYTES;
     cr_assert_eq(holds_text(&search(dump)->words, LABEL), labels_are_in_the_heap);
     cr_assert_eq(holds_text(&kept->words, LABEL), labels_are_in_the_heap);
     cr_assert_eq(kept->data_words, labels_are_in_the_heap ? label_words : 0);
+    cr_assert_eq(strstr(test_hsdump_ok(ARGS("threads", "--json", copy)), LABEL) != NULL,
+                 labels_are_in_the_heap);
+    cr_assert_not(holds_text(&search(redact(copy, NULL))->words, LABEL));
 }
 
 static void assert_same_output(test_args command, const char *dump, const char *copy)
@@ -220,12 +225,33 @@ static void assert_same_output(test_args command, const char *dump, const char *
                      test_args_text(command));
 }
 
+static void assert_same_retained_sizes(const char *dump, const char *copy)
+{
+    hsd_dump *before, *after;
+    hsd_error err;
+    cr_assert_eq(hsd_dump_open(dump, NULL, &err, &before), HSD_OK, "%s", err.text);
+    cr_assert_eq(hsd_dump_open(copy, NULL, &err, &after), HSD_OK, "%s", err.text);
+    uint64_t heap_objects = before->schema.object_count - before->schema.static_count, same = 0;
+    cr_assert_eq(after->schema.object_count - after->schema.static_count, heap_objects);
+    for (uint64_t i = 0; i < heap_objects; i++) {
+        hsd_graph_object old, new;
+        same += hsd_graph_get(before, before->schema.static_count + i, &err, &old) == HSD_OK &&
+                hsd_graph_get(after, after->schema.static_count + i, &err, &new) == HSD_OK &&
+                old.address == new.address &&old.retained_bytes == new.retained_bytes;
+    }
+    cr_assert_gt(heap_objects, 0);
+    cr_assert_eq(same, heap_objects);
+    hsd_dump_close(before);
+    hsd_dump_close(after);
+}
+
 static void check_zoo(test_way way, test_args keys)
 {
     test_zoo *zoo = test_zoo_start(way, (test_zoo_options){.linkage = TEST_LINKED});
     test_zoo_tell(zoo, "unpinned");
     const char *dump = test_signal_dump(zoo->process), *copy = redact(dump, NULL);
     test_zoo_check_contents(zoo, copy);
+    assert_same_retained_sizes(dump, copy);
     for (; *keys; keys++)
         assert_same_output(ARGS("census", "--json", "--by", *keys), dump, copy);
 }
