@@ -27,7 +27,7 @@ enum {
     NS_PER_MS = 1000 * 1000,
     NS_PER_SECOND = 1000 * NS_PER_MS,
     OWN_COLLECTION_WAIT_MS = 5,
-    MARKING_WAIT_MS = 20,
+    RETRY_WAIT_MS = 5,
     PATIENCE_MS = 5000,
     FIRST_HANDLER_CHECK_MS = 500,
     LAST_HANDLER_CHECK_MS = 64000,
@@ -116,10 +116,11 @@ static void collect_until_served(void)
 {
     atomic_store(&collecting, true);
     while (wants_collection()) {
-        if (hsd_glue_is_marking())
-            nanosleep(&(struct timespec){.tv_nsec = MARKING_WAIT_MS * NS_PER_MS}, NULL);
-        else
+        if (!hsd_glue_is_marking())
             hsd_glue_collect(settings.major_gc && !atomic_load(&major_done));
+        /* Collections back to back would starve a concurrent one that this must wait for. */
+        if (wants_collection())
+            nanosleep(&(struct timespec){.tv_nsec = RETRY_WAIT_MS * NS_PER_MS}, NULL);
     }
     atomic_store(&collecting, false);
 }
@@ -156,6 +157,8 @@ static void await_safe_point(void)
             !start_thread(ask_runtime))
             atomic_store(&asking, false);
         if (!warned && waited_ms >= PATIENCE_MS) {
+            if (!obstacle && hsd_glue_is_marking())
+                obstacle = "the nonmoving collector must finish marking first";
             hsd_say("no dump yet, it will follow the next collection: %s",
                     obstacle ? obstacle
                              : "the program is in a loop that does not allocate, or in a foreign "
