@@ -15,6 +15,7 @@ static json_t *step_as_json(const hsd_path_step *step)
     for (size_t k = 0; k < step->name_count; k++)
         json_array_append_new(names, cli_json_text(step->names[k]));
     json_object_set_new(value, "count", cli_json_number(step->count));
+    json_object_set_new(value, "note", cli_json_text(step->note[0] ? step->note : NULL));
     json_object_set_new(value, "run_names", names);
     return value;
 }
@@ -58,7 +59,9 @@ static void print_step(const hsd_path_step *step)
     if (step->count > 1)
         printf("%s x %s", step->name_count ? "" : "(various)", hsd_text_count(step->count).text);
     cli_put_location(step->object.location);
-    putchar('\n');
+    fputs(step->note[0] ? "  [" : "", stdout);
+    cli_put_text(step->note);
+    puts(step->note[0] ? "]" : "");
 }
 
 static void print_paths(const hsd_retainers *found)

@@ -1,10 +1,12 @@
 #include "libdump/analysis/path.h"
 
+#include "libdump/heap/head.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 /* A label that comes back this often, after others, makes one step of them all. */
-enum { LEAST_TURNS = 3, STEPS_AT_EACH_END = 50 };
+enum { LEAST_TURNS = 3, STEPS_AT_EACH_END = 50, WINDOW_WORDS = 512, LABEL_BYTES = 80 };
 
 typedef struct {
     const hsd_labels *labels;
@@ -50,6 +52,7 @@ static hsd_path_step step_at(const route *r, size_t start)
             last = found[k].last;
     for (size_t k = 0; k < count && found[k].first <= last; k++)
         step.names[step.name_count++] = hsd_strings_at(&r->labels->texts, found[k].label);
+    step.last = r->nodes[last];
     step.count = last - start + 1;
     return step;
 }
@@ -60,6 +63,7 @@ static void add_step(hsd_buffer *steps, size_t first, hsd_path_step step)
     if (HSD_COUNT(steps, hsd_path_step) - first > 2 * STEPS_AT_EACH_END) {
         hsd_path_step *middle = &HSD_ITEMS(steps, hsd_path_step)[first + STEPS_AT_EACH_END];
         middle->count += middle[1].count;
+        middle->last = middle[1].last;
         middle->name_count = 0;
         memmove(middle + 1, middle + 2, (STEPS_AT_EACH_END - 1) * sizeof step);
         steps->size -= sizeof step;
@@ -91,14 +95,79 @@ hsd_status hsd_path_fold(const hsd_labels *labels, const hsd_node *parents, hsd_
     return steps->failed ? hsd_fail_memory(err) : HSD_OK;
 }
 
+static hsd_status note_thread(hsd_labels *labels, hsd_path_step *step, hsd_error *err)
+{
+    hsd_dump *dump = labels->dump;
+    char label[LABEL_BYTES + 1] = "";
+    uint64_t size;
+    hsd_head tso;
+    HSD_TRY(hsd_head_load(dump, step->object.id, err, &tso));
+    hsd_id array = dump->layout.tso_label == HSD_UNKNOWN || hsd_dump_is_redacted(dump)
+                       ? HSD_UNKNOWN
+                       : hsd_head_target(&tso, dump->layout.tso_label);
+    if (array < labels->graph->top &&
+        hsd_graph_type(labels->graph, (hsd_node)array) == HSD_TYPE_ARR_WORDS) {
+        HSD_TRY(hsd_byte_array_size(dump, array, err, &size));
+        HSD_TRY(hsd_byte_array_read(dump, array, 0, size < LABEL_BYTES ? size : LABEL_BYTES, err,
+                                    label));
+    }
+    step->note = hsd_strings_format(&labels->made, "thread %" PRIu64 "%s%s%s",
+                                    hsd_word_field(tso.words, dump->layout.tso_id),
+                                    label[0] ? " \"" : "", label, label[0] ? "\"" : "");
+    return HSD_OK;
+}
+
+/* The newest frame that holds the object, in a slot or through its code. */
+static hsd_status note_frame(hsd_labels *labels, hsd_path_step *step, hsd_id held, hsd_error *err)
+{
+    uint64_t words[WINDOW_WORDS], frame = hsd_graph_shape(labels->graph, (hsd_node)step->last);
+    uint8_t classes[WINDOW_WORDS];
+    hsd_object stack;
+    HSD_TRY(hsd_object_get(labels->dump, step->last, err, &stack));
+    for (uint64_t at = 0; at < stack.size_words; at++) {
+        uint64_t i = at % WINDOW_WORDS, left = stack.size_words - at;
+        if (i == 0)
+            HSD_TRY(hsd_object_read(labels->dump, &stack, at,
+                                    left < WINDOW_WORDS ? left : WINDOW_WORDS, err, words,
+                                    classes));
+        if (classes[i] == HSD_WORD_CODE)
+            frame = words[i];
+        if (classes[i] == HSD_WORD_CODE
+                ? hsd_dump_info(labels->dump, frame)->srt == held
+                : classes[i] == HSD_WORD_REFERENCE && hsd_reference_id(words[i]) == held) {
+            const hsd_names *names = &labels->names[frame];
+            step->note = hsd_strings_format(&labels->made, "frame %s%s%s", names->name,
+                                            names->location[0] ? " at " : "", names->location);
+            break;
+        }
+    }
+    return HSD_OK;
+}
+
+static hsd_status add_notes(hsd_labels *labels, hsd_path_step *steps, size_t count, hsd_error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        hsd_closure_type type = hsd_graph_type(labels->graph, (hsd_node)steps[i].last);
+        steps[i].note = "";
+        if (type == HSD_TYPE_TSO && steps[i].count == 1)
+            HSD_TRY(note_thread(labels, &steps[i], err));
+        else if (type == HSD_TYPE_STACK && i + 1 < count)
+            HSD_TRY(note_frame(labels, &steps[i], steps[i + 1].object.id, err));
+    }
+    return HSD_OK;
+}
+
 /* Code is the only way to a CAF, so the CAF says more than the root that reaches the code. */
 static const char *name_of_root(hsd_labels *labels, const hsd_path *path)
 {
-    const char *root = path->steps[0].object.root;
+    const hsd_path_step *first = path->steps;
+    const char *root = path->is_held && first->note[0] ? first->note : first->object.root;
     for (size_t i = path->step_count; path->is_held && i-- > 1;)
         if (hsd_graph_is_caf(labels->graph, (hsd_node)path->steps[i].object.id))
             return hsd_strings_format(&labels->made, "%s, which code under %s may still use",
                                       path->steps[i].object.name, root);
+    if (path->is_held && path->step_count > 1 && first[0].note[0] && first[1].note[0])
+        return hsd_strings_format(&labels->made, "%s, %s", root, first[1].note);
     return root;
 }
 
@@ -113,6 +182,7 @@ hsd_status hsd_paths_describe(hsd_labels *labels, hsd_buffer *steps, hsd_path *f
     for (size_t i = 0; i < count; i++) {
         hsd_path *path = (void *)((char *)first + i * stride);
         path->steps = next;
+        HSD_TRY(add_notes(labels, next, path->step_count, err));
         next += path->step_count;
         path->root = name_of_root(labels, path);
     }

@@ -3,7 +3,16 @@
 
 #include <inttypes.h>
 
-enum { ACCOUNTS = 1000000, LEAST_RATIO = 12 };
+enum { ACCOUNTS = 1000000, LEAST_RATIO = 12, MOST_HOPS = 32, TOO_MANY_LINES = 12 };
+
+static void assert_short_path_to_the_needle(const char *dump)
+{
+    const char *text = test_hsdump_ok(ARGS("retainers", dump, "Needle"));
+    cr_assert_leq(test_number_after(text, "in 1 object, "), MOST_HOPS, "%s", text);
+    cr_assert_lt(test_occurrences(text, "\n"), TOO_MANY_LINES, "%s", text);
+    test_assert_contains(text, "Data.Map.Internal.Bin x ");
+    test_assert_contains(text, "main:Main.Needle\n");
+}
 
 Test(accounts, a_million_fit_in_a_twelfth_of_their_live_bytes)
 {
@@ -18,6 +27,7 @@ Test(accounts, a_million_fit_in_a_twelfth_of_their_live_bytes)
     json_t *census = test_hsdump_json(ARGS("census", dump));
     cr_assert_eq(test_band_number(census, "main:Main.Account", "objects"), ACCOUNTS);
     cr_assert_eq(test_band_number(census, "main:Main.Needle", "objects"), 1);
+    assert_short_path_to_the_needle(dump);
 
     uint64_t live_bytes =
         (uint64_t)test_json_number(test_hsdump_json(ARGS("info", dump)), "live_bytes");

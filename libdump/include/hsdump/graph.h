@@ -56,7 +56,10 @@ enum { HSD_STEP_MAX_NAMES = 4 };
 /* One object on a path, or a run of them, such as a list's spine or the descent of a tree. */
 typedef struct {
     hsd_graph_object object; /* the first */
+    hsd_id last;
     uint64_t count;
+    /* Which thread it is, or which of a stack's frames holds the next step; otherwise "". */
+    const char *note;
     /* What the run is made of. None if it is the middle of a path that is too varied to fold. */
     size_t name_count;
     const char *names[HSD_STEP_MAX_NAMES];
