@@ -189,14 +189,16 @@ static void spread_from(finder *f, hsd_id root)
     }
 }
 
-/* The runtime's profiler starts from no thread that waits for a file or a timer. Such a thread is a
- * root here only if nothing else reaches it. */
+/* Before 9.6, which also gave threads their labels, the runtime's profiler starts from no thread
+ * that waits for a file or a timer. Such a thread is then a root only if nothing else reaches it.
+ */
 static hsd_status is_first_root(hsd_dump *dump, const hsd_root *root, hsd_loaded_object *thread,
                                 hsd_error *err, bool *out)
 {
     const hsd_layout *layout = &dump->layout;
     *out = root->kind != HSD_ROOT_THREAD_LIST;
-    if (root->kind != HSD_ROOT_THREAD || root->id >= dump->stored_objects)
+    if (root->kind != HSD_ROOT_THREAD || layout->tso_label != HSD_UNKNOWN ||
+        root->id >= dump->stored_objects)
         return HSD_OK;
     HSD_TRY(hsd_object_load(dump, root->id, err, thread));
     if (thread->info->table.type == HSD_TYPE_TSO) {

@@ -110,7 +110,7 @@ Test(symbols, agree_with_nm)
             test_split(test_format("%.*s", (int)strcspn(line, "\n"), line), " ")[2];
         /* Letters other than z are the same before and after z-encoding. */
         const char *own = names[i].code + strlen(names[i].module) + (names[i].module[0] != '\0');
-        for (test_args part = test_split(own, "zZ_$#'<>+=*.-"); *part; part++)
+        for (test_args part = test_split(own, "zZ_$#'<>+=*.-!&|^/\\%:()[],"); *part; part++)
             test_assert_contains(symbol, *part);
         exact++;
     }

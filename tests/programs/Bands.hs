@@ -15,7 +15,7 @@ import Foreign hiding (void)
 import Foreign.C
 import System.Mem (performMajorGC)
 #if __GLASGOW_HASKELL__ >= 910
-import GHC.Profiling.Eras (incrementUserEra)
+import GHC.Profiling.Eras (getUserEra, incrementUserEra)
 #endif
 
 foreign import capi unsafe "unistd.h read" readBytes :: CInt -> Ptr Word8 -> CSize -> IO CLong
@@ -68,9 +68,10 @@ pong n = {-# SCC "pong" #-} if n == 0 then [] else n : ping (n - 1)
 a <+> b = a * 31 + b
 {-# NOINLINE (<+>) #-}
 
+-- | Only in a run that counts eras: they share a word with the runtime's retainer sets.
 nextEra :: IO ()
 #if __GLASGOW_HASKELL__ >= 910
-nextEra = void (incrementUserEra 1)
+nextEra = getUserEra >>= \era -> when (era > 0) (void (incrementUserEra 1))
 #else
 nextEra = pure ()
 #endif
