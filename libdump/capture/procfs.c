@@ -86,11 +86,12 @@ bool hsd_proc_mappings(pid_t pid, bool with_resident_sizes, hsd_mappings *out)
         return false;
     for (char *line = (char *)out->text.data, *end; (end = strchr(line, '\n')); line = end + 1) {
         size_t count = HSD_COUNT(&out->list, hsd_mapping);
+        hsd_mapping *listed = HSD_ITEMS(&out->list, hsd_mapping);
         hsd_mapping mapping;
         *end = '\0';
         if (count && strncmp(line, resident, sizeof resident - 1) == 0)
-            HSD_ITEMS(&out->list, hsd_mapping)
-            [count - 1].resident_bytes = strtoull(line + sizeof resident - 1, NULL, 10) * 1024;
+            listed[count - 1].resident_bytes =
+                strtoull(line + sizeof resident - 1, NULL, 10) * 1024;
         else if (parse_mapping(line, &mapping))
             hsd_buffer_put(&out->list, &mapping, sizeof mapping);
     }
