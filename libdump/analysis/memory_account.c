@@ -248,7 +248,7 @@ static hsd_status fill(hsd_dump *dump, owned_account *owned, hsd_error *err)
     uint32_t *owners = NULL;
     array_tally tally = {.owned = owned, .occupancy = &occupancy};
     HSD_TRY(hsd_dump_names(dump, err, &tally.names));
-    hsd_status status = hsd_occupancy_measure(dump, err, &occupancy);
+    hsd_status status = hsd_occupancy_measure(dump, true, err, &occupancy);
     if (status == HSD_OK)
         status = hsd_find_array_owners(dump, &occupancy, err, &owners);
     tally.owners = owners;

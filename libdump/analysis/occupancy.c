@@ -6,6 +6,7 @@
 typedef struct {
     const hsd_dump *dump;
     hsd_occupancy *occupancy;
+    bool in_detail;
     size_t at; /* the first group that does not end before the latest object */
 } join;
 
@@ -60,7 +61,7 @@ static hsd_status add_objects(void *context, unsigned worker, size_t chunk_index
             return hsd_fail(err, HSD_E_CORRUPT, "the object at %#llx lies in no group of blocks",
                             (unsigned long long)piece->address);
         hsd_closure_type type = hsd_dump_info(state->dump, piece->shape)->table.type;
-        if (type == HSD_TYPE_STACK)
+        if (state->in_detail && type == HSD_TYPE_STACK)
             occupied->unused_stack_bytes += unused_bytes(chunk, piece);
         if (i < hsd_chunk_first_start(chunk))
             continue;
@@ -68,20 +69,21 @@ static hsd_status add_objects(void *context, unsigned worker, size_t chunk_index
         occupied->live_bytes += least(array.bytes, occupied->group.bytes - occupied->live_bytes);
         if (occupied->objects++ == 0)
             occupied->first_id = array.id;
-        if (type == HSD_TYPE_ARR_WORDS)
+        if (state->in_detail && type == HSD_TYPE_ARR_WORDS)
             hsd_buffer_put(&state->occupancy->arrays, &array, sizeof array);
     }
     return HSD_OK;
 }
 
-hsd_status hsd_occupancy_measure(hsd_dump *dump, hsd_error *err, hsd_occupancy *out)
+hsd_status hsd_occupancy_measure(hsd_dump *dump, bool in_detail, hsd_error *err, hsd_occupancy *out)
 {
-    join state = {dump, out, 0};
+    join state = {dump, out, in_detail, 0};
     *out = (hsd_occupancy){0};
     HSD_TRY(hsd_dump_groups(dump, add_group, &state, err));
     if (out->groups.failed)
         return hsd_fail_memory(err);
-    hsd_scan scan = {"measuring blocks", HSD_PART_REFERENCES, true, &state, add_objects};
+    hsd_scan scan = {"measuring blocks", in_detail ? HSD_PART_REFERENCES : 0, true, &state,
+                     add_objects};
     HSD_TRY(hsd_dump_scan(dump, &scan, err));
     return out->arrays.failed ? hsd_fail_memory(err) : HSD_OK;
 }

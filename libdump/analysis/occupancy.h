@@ -25,8 +25,10 @@ typedef struct {
     hsd_buffer arrays; /* of hsd_byte_array, by id; none from inside a compact region */
 } hsd_occupancy;
 
-/* Free the result even on failure. */
-hsd_status hsd_occupancy_measure(hsd_dump *dump, hsd_error *err, hsd_occupancy *out);
+/* Only `in_detail`, which is slower, finds unused stack and lists the arrays. Free the result even
+ * on failure. */
+hsd_status hsd_occupancy_measure(hsd_dump *dump, bool in_detail, hsd_error *err,
+                                 hsd_occupancy *out);
 void hsd_occupancy_free(hsd_occupancy *occupancy);
 
 /* Shares the group's resident bytes out among the parts. */

@@ -6,6 +6,7 @@
 #include "hsdump/census.h"
 #include "hsdump/closure.h"
 #include "hsdump/dump.h"
+#include "hsdump/duplicates.h"
 #include "hsdump/error.h"
 #include "hsdump/export.h"
 #include "hsdump/graph.h"

@@ -26,7 +26,11 @@ plants =
   , ("text-slices", textSlices)
   , ("freed", burst)
   , ("duplicates", repeatedValues)
+  , ("several", several)
   ]
+
+several :: Plant
+several twin = hold =<< ((,,,) <$> byteSlices twin <*> growingStack twin <*> endlessCache twin <*> lazyCounter twin)
 
 main :: IO ()
 main = do

@@ -4,7 +4,8 @@
 
 test_process *test_planted_start(const char *name, const char *twin)
 {
-    const char *exe = test_compile("Leaks", "-O", TEST_LINKED);
+    const char *flags = test_ghc_at_least(9, 2) ? "-O -finfo-table-map" : "-O";
+    const char *exe = test_compile("Leaks", flags, TEST_LINKED);
     test_process *program = test_start(ARGS(exe, name, twin), &(test_options){.dir = test_dir()});
     test_await_out(program, "READY");
     return program;

@@ -33,7 +33,7 @@ typedef struct {
     hsd_leak_kind kind;
     const char *kind_name;   /* as "thunk-chain" */
     uint64_t retained_bytes; /* for pinned blocks their slack, which is no part of live_bytes */
-    uint64_t count;          /* of thunks, threads, stack chunks, blocks, buffers, or else objects */
+    uint64_t count; /* of thunks, threads, stack chunks, blocks, buffers, or else objects */
     const char *summary, *remedy;
     const char *location; /* of the code that is to blame */
 
@@ -50,7 +50,7 @@ typedef struct {
 
 /* All zeroes, like NULL, gives the defaults. */
 typedef struct {
-    uint64_t least_bytes; /* of a suspect; 0 for 2% of the live bytes, and at least 250 kB */
+    uint64_t least_bytes; /* of a suspect; 0 for 2% of the live bytes, and at least 500 kB */
 } hsd_leaks_options;
 
 /* Owns its texts, so it may outlive its dump. */

@@ -19,13 +19,17 @@ numbersFrom first = first `seq` first : numbersFrom (first + 1)
 
 sharedStream :: Plant
 sharedStream twin = do
-  count <- opaque 100000
-  first <- opaque 1000
-  let total stream = evaluate (foldl' (+) 0 (take count stream))
-      use Leaky = total ticketNumbers
-      use Mended = opaque first >>= total . numbersFrom
-  _ <- use twin
-  pure (Held (use twin >>= print) ())
+  let report = (if twin == Leaky then sumTickets else sumFreshNumbers) >>= evaluate
+  _ <- report
+  pure (Held (report >>= print) ())
+
+sumTickets :: IO Int
+sumTickets = (\count -> foldl' (+) 0 (take count ticketNumbers)) <$> opaque 100000
+{-# NOINLINE sumTickets #-}
+
+sumFreshNumbers :: IO Int
+sumFreshNumbers = foldl' (+) 0 . take 100000 . numbersFrom <$> opaque 1000
+{-# NOINLINE sumFreshNumbers #-}
 
 data Response = Response !Int !Double
 

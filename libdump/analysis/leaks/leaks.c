@@ -1,0 +1,190 @@
+/* Finds the suspects: marks, then the partition of the dominator tree, then words for the largest
+ * pieces. One array of a number for each object exists at a time, beside the tree. */
+#include "hsdump/leaks.h"
+
+#include "libdump/analysis/leaks/describe.h"
+
+#include <stdlib.h>
+
+/* Shares are divisors. */
+enum {
+    USUAL_SHARE = 50,
+    USUAL_LEAST_BYTES = 500000,
+    FINEST_SHARE = 10000,
+    FINEST_CONTENT_SHARE = 100,
+};
+
+typedef struct {
+    hsd_leaks leaks;
+    hsd_strings texts;
+    hsd_suspect suspects[HSD_LEAK_MAX_SUSPECTS];
+} owned_leaks;
+
+typedef struct {
+    hsd_dump *dump;
+    owned_leaks *owned;
+    hsd_leak_marks marks;
+    hsd_partition partition;
+    hsd_leak_evidence evidence[HSD_LEAK_MAX_SUSPECTS];
+} hunt;
+
+typedef struct {
+    uint64_t bytes, objects;
+} tally;
+
+static int largest_piece_first(const void *left, const void *right)
+{
+    const hsd_map_slot *a = left, *b = right;
+    return a->key != b->key ? (a->key < b->key ? 1 : -1) : (a->value > b->value ? 1 : -1);
+}
+
+/* Takes the largest suspects as evidence, and turns each piece's `suspect` into a rank. */
+static hsd_status rank(hunt *state, hsd_error *err)
+{
+    size_t piece_count = HSD_COUNT(&state->partition.pieces, hsd_leak_piece), count = 0;
+    hsd_leak_piece *pieces = hsd_partition_piece(&state->partition, 0);
+    hsd_map_slot *ranked = calloc(piece_count, sizeof *ranked);
+    uint32_t *rank_of = calloc(piece_count, sizeof *rank_of);
+    hsd_status status = ranked && rank_of ? HSD_OK : hsd_fail_memory(err);
+    if (status == HSD_OK) {
+        for (size_t i = 0; i < piece_count; i++)
+            if (pieces[i].suspect == i)
+                ranked[count++] = (hsd_map_slot){pieces[i].bytes, i};
+        qsort(ranked, count, sizeof *ranked, largest_piece_first);
+        for (size_t i = 0; i < count; i++) {
+            rank_of[ranked[i].value] = i < HSD_LEAK_MAX_SUSPECTS ? (uint32_t)i : HSD_NO_PIECE;
+            if (i < HSD_LEAK_MAX_SUSPECTS)
+                state->evidence[state->owned->leaks.suspect_count++] = (hsd_leak_evidence){
+                    .piece = pieces[ranked[i].value], .is_rest = ranked[i].value == 0};
+        }
+        for (size_t i = 0; i < piece_count; i++)
+            if (pieces[i].suspect != HSD_NO_PIECE)
+                pieces[i].suspect = rank_of[pieces[i].suspect];
+    }
+    free(ranked);
+    free(rank_of);
+    return status;
+}
+
+static void offer_content(hsd_suspect *suspect, hsd_leak_content content)
+{
+    size_t at = suspect->content_count;
+    suspect->content_count += at < HSD_LEAK_MAX_CONTENTS;
+    for (; at > 0 && suspect->contents[at - 1].bytes < content.bytes; at--)
+        if (at < HSD_LEAK_MAX_CONTENTS)
+            suspect->contents[at] = suspect->contents[at - 1];
+    if (at < HSD_LEAK_MAX_CONTENTS)
+        suspect->contents[at] = content;
+}
+
+static void sum_up(hunt *state, const hsd_labels *labels, size_t index, const tally *by_label)
+{
+    hsd_suspect *suspect = &state->owned->suspects[index];
+    hsd_leak_evidence *evidence = &state->evidence[index];
+    uint64_t most_thunks = 0;
+    for (size_t label = 0; label < hsd_strings_count(&labels->texts); label++) {
+        const tally *one = &by_label[label];
+        uint32_t shape = HSD_ITEMS(&labels->shapes, uint32_t)[label];
+        if (one->objects == 0 || shape == UINT32_MAX)
+            continue;
+        evidence->objects += one->objects;
+        if (one->bytes >= evidence->piece.bytes / FINEST_CONTENT_SHARE)
+            offer_content(suspect, (hsd_leak_content){hsd_strings_at(&labels->texts, label),
+                                                      one->bytes, one->objects});
+        if (one->objects > most_thunks &&
+            hsd_type_is_suspended(hsd_dump_info(state->dump, shape)->table.type)) {
+            most_thunks = one->objects;
+            evidence->thunk = &labels->names[shape];
+        }
+    }
+    for (size_t i = 0; i < suspect->content_count; i++)
+        suspect->contents[i].name =
+            hsd_strings_keep(&state->owned->texts, suspect->contents[i].name);
+}
+
+static hsd_status count_contents(hunt *state, const hsd_labels *labels, hsd_error *err)
+{
+    const hsd_graph *graph = labels->graph;
+    size_t label_count = hsd_strings_count(&labels->texts);
+    tally *tallies = calloc(state->owned->leaks.suspect_count * label_count + 1, sizeof *tallies);
+    if (!tallies)
+        return hsd_fail_memory(err);
+    for (hsd_node node = graph->static_count; node < graph->top; node++) {
+        uint32_t index =
+            hsd_partition_piece(&state->partition, state->partition.piece_of[node])->suspect;
+        uint64_t bytes = hsd_graph_bytes(graph, node);
+        if (index == HSD_NO_PIECE || bytes == 0)
+            continue;
+        tally *one = &tallies[index * label_count + hsd_label_of(labels, node)];
+        one->bytes += bytes;
+        one->objects++;
+    }
+    for (size_t i = 0; i < state->owned->leaks.suspect_count; i++)
+        sum_up(state, labels, i, tallies + i * label_count);
+    free(tallies);
+    return HSD_OK;
+}
+
+/* Suspects too small to matter would only cost time and memory. */
+static uint64_t least_suspect(uint64_t live_bytes, const hsd_leaks_options *options)
+{
+    bool is_chosen = options && options->least_bytes;
+    uint64_t floor = is_chosen ? options->least_bytes : USUAL_LEAST_BYTES;
+    uint64_t share = live_bytes / (is_chosen ? FINEST_SHARE : USUAL_SHARE);
+    return share > floor ? share : floor;
+}
+
+static hsd_status find(hunt *state, const hsd_leaks_options *options, hsd_error *err)
+{
+    hsd_dump *dump = state->dump;
+    hsd_leaks *leaks = &state->owned->leaks;
+    const hsd_dominators *tree;
+    hsd_describer describer = {.texts = &state->owned->texts};
+    HSD_TRY(hsd_dump_dominators(dump, err, &tree));
+    HSD_TRY(hsd_dump_labels(dump, err, &describer.labels));
+    leaks->live_bytes = tree->graph->total_bytes;
+    leaks->least_bytes = least_suspect(leaks->live_bytes, options);
+    leaks->resident_bytes = hsd_dump_number(dump, "resident_bytes");
+
+    HSD_TRY(hsd_mark_pinned(dump, leaks->least_bytes, err, &state->marks));
+    HSD_TRY(hsd_mark_sliced(dump, tree->graph, leaks->least_bytes, err, &state->marks));
+    HSD_TRY(hsd_mark_crowded(dump, tree->graph, err, &state->marks));
+    HSD_TRY(hsd_partition_heap(tree, &state->marks, leaks->least_bytes, err, &state->partition));
+    HSD_TRY(rank(state, err));
+    HSD_TRY(count_contents(state, describer.labels, err));
+    hsd_partition_free(&state->partition);
+
+    describer.threads = state->marks.threads;
+    if (leaks->suspect_count)
+        HSD_TRY(hsd_dump_parents(dump, err, &describer.parents));
+    for (size_t i = 0; i < leaks->suspect_count; i++)
+        HSD_TRY(
+            hsd_suspect_describe(&describer, &state->evidence[i], err, &state->owned->suspects[i]));
+    return HSD_OK;
+}
+
+hsd_status hsd_leaks_find(hsd_dump *dump, const hsd_leaks_options *options, hsd_error *err,
+                          hsd_leaks **out)
+{
+    hunt state = {.dump = dump, .owned = calloc(1, sizeof *state.owned)};
+    *out = NULL;
+    if (!state.owned)
+        return hsd_fail_memory(err);
+    state.owned->leaks.suspects = state.owned->suspects;
+    hsd_status status = find(&state, options, err);
+    hsd_leak_marks_free(&state.marks);
+    hsd_partition_free(&state.partition);
+    if (status == HSD_OK)
+        *out = &state.owned->leaks;
+    else
+        hsd_leaks_free(&state.owned->leaks);
+    return status;
+}
+
+void hsd_leaks_free(hsd_leaks *leaks)
+{
+    owned_leaks *owned = (owned_leaks *)leaks;
+    if (owned)
+        hsd_strings_free(&owned->texts);
+    free(owned);
+}

@@ -1,0 +1,168 @@
+/* Finds buffers of which ByteStrings and Texts use little. The graph says which buffers only
+ * slices hold; their lengths are read only if those buffers are worth a scan of the data. */
+#include "libdump/analysis/leaks/marks.h"
+#include "libdump/analysis/owners.h"
+#include "libdump/heap/head.h"
+#include "libdump/heap/scan.h"
+
+#include <stdlib.h>
+
+enum { LEAST_BUFFER_BYTES = 1024, MOST_USED_SHARE = 4 /* a quarter */ };
+
+typedef struct {
+    hsd_node node;
+    bool has_slice, has_other_holder;
+    uint64_t used_bytes;
+} buffer;
+
+typedef struct {
+    const hsd_graph *graph;
+    uint8_t *units;     /* for each shape: the bytes in a unit of its length, or 0 if no slice */
+    hsd_buffer buffers; /* of buffer */
+    /* Buffers, and the ForeignPtrContents around them, lead to an index into `buffers`. */
+    uint64_t *leads;
+    hsd_map index_of;
+} slice_search;
+
+static buffer *buffer_behind(const slice_search *search, hsd_id id)
+{
+    const uint64_t *index = id < search->graph->top && hsd_bit(search->leads, id)
+                                ? hsd_mark_of(&search->index_of, (hsd_node)id)
+                                : NULL;
+    return index ? &HSD_ITEMS(&search->buffers, buffer)[*index] : NULL;
+}
+
+static hsd_status add_lead(slice_search *search, hsd_node node, size_t index, hsd_error *err)
+{
+    hsd_bit_set(search->leads, node);
+    return hsd_mark_put(&search->index_of, node, index, err);
+}
+
+static hsd_status list_buffers(slice_search *search, hsd_error *err, uint64_t *total_bytes)
+{
+    const hsd_graph *graph = search->graph;
+    for (hsd_node node = graph->static_count; node < graph->top; node++) {
+        uint64_t bytes = hsd_graph_bytes(graph, node);
+        if (bytes < LEAST_BUFFER_BYTES || hsd_graph_type(graph, node) != HSD_TYPE_ARR_WORDS)
+            continue;
+        HSD_TRY(add_lead(search, node, HSD_COUNT(&search->buffers, buffer), err));
+        hsd_buffer_put(&search->buffers, &(buffer){.node = node}, sizeof(buffer));
+        *total_bytes += bytes;
+    }
+    return search->buffers.failed ? hsd_fail_memory(err) : HSD_OK;
+}
+
+static hsd_status list_wrappers(slice_search *search, const hsd_names *names, hsd_error *err)
+{
+    const hsd_graph *graph = search->graph;
+    for (hsd_node node = graph->static_count; node < graph->top; node++) {
+        hsd_nodes next = hsd_graph_successors(graph, node);
+        const buffer *found = next.at < next.end ? buffer_behind(search, *next.at) : NULL;
+        if (found && found->node == *next.at &&
+            hsd_names_foreign_pointer(&names[hsd_graph_shape(graph, node)]))
+            HSD_TRY(
+                add_lead(search, node, (size_t)(found - HSD_ITEMS(&search->buffers, buffer)), err));
+    }
+    return HSD_OK;
+}
+
+static bool only_slices_hold(const buffer *one)
+{
+    return one->has_slice && !one->has_other_holder;
+}
+
+/* Returns the bytes of the buffers that only slices hold. */
+static uint64_t sort_holders(slice_search *search)
+{
+    const hsd_graph *graph = search->graph;
+    uint64_t bytes = 0;
+    for (hsd_node node = 0; node <= graph->top; node++) {
+        for (hsd_nodes next = hsd_graph_successors(graph, node); next.at < next.end; next.at++) {
+            buffer *found = buffer_behind(search, *next.at);
+            if (!found || hsd_bit(search->leads, node))
+                continue;
+            if (node < graph->top && search->units[hsd_graph_shape(graph, node)])
+                found->has_slice = true;
+            else
+                found->has_other_holder = true;
+        }
+    }
+    for (size_t i = 0; i < HSD_COUNT(&search->buffers, buffer); i++) {
+        const buffer *one = &HSD_ITEMS(&search->buffers, buffer)[i];
+        bytes += only_slices_hold(one) ? hsd_graph_bytes(graph, one->node) : 0;
+    }
+    return bytes;
+}
+
+/* Every kind of slice has its buffer first and its length last. Slices that overlap count twice,
+ * which can only acquit a buffer. */
+static hsd_status add_lengths(void *context, unsigned worker, size_t chunk_index,
+                              const hsd_chunk *chunk, hsd_error *err)
+{
+    slice_search *search = context;
+    uint64_t header_words = search->graph->dump->layout.header_words;
+    (void)worker, (void)chunk_index, (void)err;
+    for (size_t i = hsd_chunk_first_start(chunk); i < chunk->piece_count; i++) {
+        const hsd_piece *piece = &chunk->pieces[i];
+        size_t pointer = piece->first_word + header_words;
+        if (!search->units[piece->shape] || piece->word_count <= header_words ||
+            chunk->classes[pointer] != HSD_WORD_REFERENCE)
+            continue;
+        buffer *found = buffer_behind(search, hsd_reference_id(chunk->words[pointer]));
+        if (found)
+            found->used_bytes += chunk->words[piece->first_word + piece->word_count - 1] *
+                                 search->units[piece->shape];
+    }
+    return HSD_OK;
+}
+
+static hsd_status find_sliced(hsd_dump *dump, slice_search *search, uint64_t least_bytes,
+                              hsd_error *err, hsd_leak_marks *marks)
+{
+    const hsd_names *names;
+    uint64_t total_bytes = 0;
+    HSD_TRY(list_buffers(search, err, &total_bytes));
+    if (total_bytes < least_bytes)
+        return HSD_OK;
+    HSD_TRY(hsd_dump_names(dump, err, &names));
+    HSD_TRY(list_wrappers(search, names, err));
+    if (sort_holders(search) < least_bytes)
+        return HSD_OK;
+    if (hsd_dump_is_redacted(dump)) {
+        hsd_dump_warn(dump, "it is redacted, so slices that keep large buffers cannot be found");
+        return HSD_OK;
+    }
+    hsd_scan scan = {"measuring slices", HSD_PART_DATA, true, search, add_lengths};
+    HSD_TRY(hsd_dump_scan(dump, &scan, err));
+    for (size_t i = 0; i < HSD_COUNT(&search->buffers, buffer); i++) {
+        const buffer *one = &HSD_ITEMS(&search->buffers, buffer)[i];
+        if (only_slices_hold(one) &&
+            one->used_bytes <= hsd_graph_bytes(search->graph, one->node) / MOST_USED_SHARE)
+            HSD_TRY(hsd_mark_put(&marks->sliced, one->node, one->used_bytes, err));
+    }
+    return HSD_OK;
+}
+
+hsd_status hsd_mark_sliced(hsd_dump *dump, const hsd_graph *graph, uint64_t least_bytes,
+                           hsd_error *err, hsd_leak_marks *marks)
+{
+    const hsd_code *codes;
+    HSD_TRY(hsd_dump_codes(dump, err, &codes));
+    slice_search search = {.graph = graph,
+                           .units = calloc(hsd_dump_info_count(dump) + 1, 1),
+                           .leads = hsd_graph_bits(graph)};
+    hsd_status status = search.units && search.leads ? HSD_OK : hsd_fail_memory(err);
+    bool has_slices = false;
+    for (size_t shape = 0; status == HSD_OK && shape < hsd_dump_info_count(dump); shape++) {
+        hsd_slice_kind kind = hsd_code_slice_kind(&codes[shape]);
+        search.units[shape] = kind == HSD_SLICE_UTF16 ? sizeof(uint16_t) : kind != HSD_SLICE_NONE;
+        has_slices |= kind != HSD_SLICE_NONE;
+    }
+    if (has_slices)
+        status = find_sliced(dump, &search, least_bytes, err, marks);
+    free(search.units);
+    free(search.leads);
+    hsd_buffer_free(&search.buffers);
+    hsd_map_free(&search.index_of);
+    return status;
+}
