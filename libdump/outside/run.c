@@ -9,7 +9,6 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,24 +22,21 @@ typedef struct {
     bool dumping, wanted, over, suspend;
     atomic_bool dump_done;
     uint64_t every_ns, next_timer_ns;
-    hsd_buffer kept; /* of char *: the paths of the dumps that are still there, oldest first */
+    uint64_t dump_count;
+    hsd_buffer
+        kept; /* the paths of the dumps that are still there, oldest first, each with a NUL */
 } run;
 
 static void remove_oldest(run *r, const char *newest)
 {
-    char *path = strdup(newest);
-    if (!path || !hsd_buffer_reserve(&r->kept, sizeof path)) {
-        free(path);
+    hsd_buffer_put(&r->kept, newest, strlen(newest) + 1);
+    if (r->kept.failed || ++r->dump_count <= r->options->keep)
         return;
-    }
-    hsd_buffer_put(&r->kept, &path, sizeof path);
-    char **paths = HSD_ITEMS(&r->kept, char *);
-    if (HSD_COUNT(&r->kept, char *) <= r->options->keep)
-        return;
-    unlink(paths[0]);
-    free(paths[0]);
-    r->kept.size -= sizeof path;
-    memmove(paths, paths + 1, r->kept.size);
+    const char *oldest = (const char *)r->kept.data;
+    size_t size = strlen(oldest) + 1;
+    unlink(oldest);
+    r->kept.size -= size;
+    memmove(r->kept.data, oldest + size, r->kept.size);
 }
 
 static void *dump(void *context)
@@ -186,8 +182,6 @@ hsd_status hsd_run_program(char *const *argv, const hsd_run_options *options, hs
         continue;
     sigaction(SIGCHLD, &on_child, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    for (size_t i = 0; i < HSD_COUNT(&r.kept, char *); i++)
-        free(HSD_ITEMS(&r.kept, char *)[i]);
     hsd_buffer_free(&r.kept);
     return status;
 }
