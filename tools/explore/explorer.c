@@ -1,0 +1,124 @@
+#include "explore/explorer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { SAVED_AT_ONCE = 1 << 16 };
+
+#define fail(err, code, ...) \
+    (snprintf((err)->text, sizeof(err)->text, __VA_ARGS__), (err)->status = (code))
+
+hsd_status explorer_load(explorer *heap, hsd_error *err)
+{
+    hsd_dump *dump = heap->dump;
+    EXPLORER_TRY(hsd_graph_roots(dump, EXPLORER_PAGE_ROWS, err, &heap->roots));
+    EXPLORER_TRY(hsd_graph_children(dump, HSD_GRAPH_TOP, EXPLORER_PAGE_ROWS, err, &heap->top));
+    if (heap->roots->count > 0) {
+        hsd_path *path; /* the first path finds them all */
+        EXPLORER_TRY(hsd_graph_path(dump, heap->roots->objects[0].id, err, &path));
+        hsd_path_free(path);
+    }
+    EXPLORER_TRY(hsd_census_take(dump, NULL, err, &heap->census));
+    return hsd_threads_take(dump, err, &heap->threads);
+}
+
+void explorer_unload(explorer *heap)
+{
+    hsd_threads_free(heap->threads);
+    hsd_census_free(heap->census);
+    hsd_graph_list_free(heap->top);
+    hsd_graph_list_free(heap->roots);
+}
+
+hsd_status explorer_open_page(explorer *heap, page_link link, hsd_error *err, page **out)
+{
+    static explorer_filler *const fillers[] = {
+        [PAGE_ROOTS] = explorer_fill_roots,         [PAGE_DOMINATORS] = explorer_fill_dominators,
+        [PAGE_CENSUS] = explorer_fill_census,       [PAGE_THREADS] = explorer_fill_threads,
+        [PAGE_BAND] = explorer_fill_band,           [PAGE_FOUND] = explorer_fill_census,
+        [PAGE_THREAD] = explorer_fill_thread,       [PAGE_OBJECT] = explorer_fill_object,
+        [PAGE_REFERRERS] = explorer_fill_referrers, [PAGE_PATH] = explorer_fill_path,
+        [PAGE_HELP] = explorer_fill_help,
+    };
+    page *shown = page_new(link);
+    if (!shown)
+        return fail(err, HSD_E_NOMEM, "out of memory");
+    hsd_status status = fillers[link.kind](heap, shown, err);
+    if (status == HSD_OK && shown->failed)
+        status = fail(err, HSD_E_NOMEM, "out of memory");
+    if (status == HSD_OK)
+        *out = shown;
+    else
+        page_free(shown);
+    return status;
+}
+
+hsd_status explorer_find(explorer *heap, const char *typed, hsd_error *err, page_link *out)
+{
+    char *end;
+    uint64_t address = strtoull(typed, &end, 16);
+    if (strncmp(typed, "0x", 2) == 0 && !*end) {
+        hsd_closure closure;
+        EXPLORER_TRY(hsd_closure_find(heap->dump, address, err, &closure));
+        *out = (page_link){.kind = PAGE_OBJECT, .object = closure.id};
+        return HSD_OK;
+    }
+    size_t matches = 0;
+    for (size_t i = 0; i < heap->census->band_count; i++)
+        if (strcasestr(heap->census->bands[i].name, typed) && matches++ == 0)
+            *out = (page_link){.kind = PAGE_BAND, .object = NO_OBJECT, .index = i};
+    if (matches == 0)
+        return fail(err, HSD_E_NOT_FOUND, "No band of the census has '%s' in its name", typed);
+    if (matches > 1)
+        *out = (page_link){.kind = PAGE_FOUND, .object = NO_OBJECT};
+    snprintf(heap->wanted, sizeof heap->wanted, "%s", typed);
+    return HSD_OK;
+}
+
+bool explorer_is_byte_array(explorer *heap, hsd_id id)
+{
+    hsd_error err;
+    uint64_t size;
+    return hsd_byte_array_size(heap->dump, id, &err, &size) == HSD_OK;
+}
+
+static hsd_status copy_bytes(hsd_dump *dump, hsd_id id, uint64_t size, FILE *out, hsd_error *err)
+{
+    static uint8_t bytes[SAVED_AT_ONCE];
+    for (uint64_t at = 0; at < size && !ferror(out); at += sizeof bytes) {
+        size_t count = size - at < sizeof bytes ? (size_t)(size - at) : sizeof bytes;
+        EXPLORER_TRY(hsd_byte_array_read(dump, id, at, count, err, bytes));
+        fwrite(bytes, 1, count, out);
+    }
+    return HSD_OK;
+}
+
+hsd_status explorer_save_bytes(explorer *heap, hsd_id id, const char *path, hsd_error *err,
+                               uint64_t *size)
+{
+    EXPLORER_TRY(hsd_byte_array_size(heap->dump, id, err, size));
+    /* The bytes may be secret, like the dump that they come from. */
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (fd < 0)
+        return fail(err, HSD_E_IO, "Cannot create %s: %s", path, strerror(errno));
+    FILE *out = fdopen(fd, "w");
+    hsd_status status = out ? copy_bytes(heap->dump, id, *size, out, err) : HSD_OK;
+    bool is_written = out && !ferror(out);
+    if (((out ? fclose(out) : close(fd)) != 0 || !is_written) && status == HSD_OK)
+        status = fail(err, HSD_E_IO, "Cannot write %s: %s", path, strerror(errno));
+    if (status != HSD_OK)
+        unlink(path);
+    return status;
+}
+
+void explorer_add_more(page *shown, uint64_t shown_up_to, uint64_t total)
+{
+    page_link rest = shown->link;
+    rest.first = shown_up_to;
+    if (shown_up_to < total)
+        page_add(shown, rest, "... %s more", hsd_text_count(total - shown_up_to).text);
+}
