@@ -14,6 +14,7 @@
 #include "hsdump/leaks.h"
 #include "hsdump/memory.h"
 #include "hsdump/retainers.h"
+#include "hsdump/report.h"
 #include "hsdump/runtime.h"
 #include "hsdump/share.h"
 #include "hsdump/text.h"

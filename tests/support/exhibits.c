@@ -25,8 +25,7 @@ const char *test_exhibit_graffiti(void)
     static const char room[] = "main:Main.RoomForANameThatNoHaskellCompilerWouldEverAcceptInSource";
     _Static_assert(sizeof TEST_GRAFFITI_NAME <= sizeof room, "the name must fit");
     size_t size;
-    /* GHC 9.0 keeps thread labels only in a runtime that can write an eventlog. */
-    char *image = test_read_file(test_compile("Graffiti", "-O -eventlog", TEST_LINKED), &size);
+    char *image = test_read_file(test_compile("Graffiti", "-O", TEST_LINKED), &size);
     char *name = memmem(image, size, room, sizeof room);
     cr_assert_not_null(name);
     memcpy(name, TEST_GRAFFITI_NAME, sizeof TEST_GRAFFITI_NAME);
@@ -39,4 +38,21 @@ const char *test_exhibit_graffiti(void)
     const char *dump = test_path(TEST_GRAFFITI_FILE);
     cr_assert_eq(rename(dump_when_ready(program), dump), 0);
     return dump;
+}
+
+enum { LARGEST_REPORT_BYTES = 5000000 };
+
+const char *test_report(test_args args)
+{
+    const char *page = test_path("report.html");
+    test_hsdump_ok(test_args_concat(ARGS("report", "-o", page), args));
+    cr_assert_lt(test_file_size(page), LARGEST_REPORT_BYTES);
+    return page;
+}
+
+void test_report_check(const char *page, test_args checks)
+{
+    test_run_ok(
+        test_args_concat(ARGS("node", TEST_SOURCE_DIR "/tests/web/check_report.js", page), checks),
+        NULL);
 }

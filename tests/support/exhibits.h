@@ -2,6 +2,8 @@
 #ifndef HSD_TESTS_EXHIBITS_H
 #define HSD_TESTS_EXHIBITS_H
 
+#include "tests/support/text.h"
+
 /* A dump of tests/programs/Accounts.hs with that many accounts. */
 const char *test_exhibit_accounts(const char *count);
 
@@ -20,5 +22,10 @@ const char *test_exhibit_graffiti(void);
 
 /* Byte i of its large byte array is i modulo the period. */
 enum { TEST_GRAFFITI_BYTES = 100003, TEST_GRAFFITI_PERIOD = 251 };
+
+/* Runs `hsdump report` with these arguments, and returns the page, which must be under 5 MB. */
+const char *test_report(test_args args);
+/* Opens it in Chromium and runs checks of tests/web/check_report.js. */
+void test_report_check(const char *page, test_args checks);
 
 #endif

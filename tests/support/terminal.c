@@ -38,7 +38,7 @@ void test_answer(const char *key, const char *text)
 void test_explore_start(const char *dump, const char *locale)
 {
     static const char script[] =
-        "cd \"$3\"; (while [ -e tmux ]; do sleep 1; done; kill $PPID) & "
+        "cd \"$3\"; (while [ -e tmux ]; do sleep 1; done; kill -HUP 0) & "
         "stty -g >before; echo EARLIER; "
         "LC_ALL=$4 sh -c 'echo $$ >pid; exec \"$0\" explore \"$1\"' \"$1\" \"$2\"; "
         "status=$?; stty -g >after; echo STATUS=$status; wait";

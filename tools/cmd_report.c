@@ -1,0 +1,56 @@
+#include "cli.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char *output_path;
+static bool with_contents;
+
+static int write_report(hsd_inputs *inputs)
+{
+    hsd_report_options options = {.census = cli_census, .with_contents = with_contents};
+    hsd_output *output;
+    hsd_error err;
+    hsd_status status =
+        hsd_output_open(output_path ? output_path : "-",
+                        with_contents ? S_IRUSR | S_IWUSR : DEFFILEMODE, &err, &output);
+    if (status == HSD_OK)
+        status = hsd_report_write(inputs, &options, hsd_output_stream(output), &err);
+    if (status == HSD_OK)
+        status = hsd_output_finish(output, &err);
+    hsd_output_close(output);
+    return status == HSD_OK ? CLI_OK : cli_report(&err);
+}
+
+static int run(int count, char **operands)
+{
+    if (!output_path && isatty(STDOUT_FILENO))
+        return cli_fail("name the page to write, as in -o report.html");
+    hsd_inputs *inputs = cli_find_dumps(count, operands);
+    int status = inputs ? write_report(inputs) : CLI_ERROR;
+    hsd_inputs_free(inputs);
+    return status;
+}
+
+const cli_command cli_command_report = {
+    .name = "report",
+    .operands = "-o PAGE.html DUMP...",
+    .summary = "write one web page with suspects, a flame graph and more",
+    .details = "The page works offline. It describes the latest dump; two dumps add what grew,\n"
+               "and more add a chart. It holds names, sizes and thread labels, and no data\n"
+               "from the heap unless you pass --contents.",
+    .example = "hsdump report -o leak.html server.4711.002.hsd\n"
+               "hsdump report -o week.html dumps/",
+    .rank = 52,
+    .options = (const cli_option[]){{"output", 'o', CLI_OPTION_TEXT, &output_path, "FILE",
+                                     "where to write the page"},
+                                    {"contents", 0, CLI_OPTION_FLAG, &with_contents, NULL,
+                                     "include sample values and the command line"},
+                                    CLI_CENSUS_OPTIONS,
+                                    {0}},
+    .least_operands = 1,
+    .most_operands = -1,
+    .run = run,
+    .more_help = cli_census_print_keys,
+    .reads_dumps = true,
+};
