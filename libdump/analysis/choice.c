@@ -112,8 +112,11 @@ static hsd_status narrow_by_form(const hsd_labels *labels, const hsd_retainer_qu
                    hsd_location_matches(labels->names[form->shape].location, query->location));
     }
     for (hsd_node node = 0; node < graph->top; node++)
-        if (hsd_bit(bits, node) &&
-            (!fits[graph->form_of[node]] || hsd_graph_is_constant(graph, node)))
+        if (hsd_bit(bits, node) && !fits[graph->form_of[node]])
+            hsd_bit_clear(bits, node);
+    for (hsd_node node = 0;
+         query->target && !is_address(query->target) && node < graph->static_count; node++)
+        if (!hsd_graph_is_caf(graph, node) || hsd_graph_is_constant(graph, node))
             hsd_bit_clear(bits, node);
     free(fits);
     return HSD_OK;

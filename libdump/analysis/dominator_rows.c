@@ -60,7 +60,9 @@ static void lay_out(const hsd_places *fold, placing *placings, hsd_map_slot *by_
 static hsd_status make_rows(hsd_dump *dump, const hsd_places *fold, size_t most, hsd_error *err,
                             hsd_dominator_tree **out)
 {
+    const hsd_dominators *tree;
     hsd_labels *labels;
+    HSD_TRY(hsd_dump_dominators(dump, err, &tree));
     HSD_TRY(hsd_dump_labels(dump, err, &labels));
     size_t all = hsd_places_count(fold) - 1, count = most && most < all ? most : all;
     owned_tree *owned = calloc(1, sizeof *owned + (count + 1) * sizeof *owned->rows);
@@ -71,6 +73,12 @@ static hsd_status make_rows(hsd_dump *dump, const hsd_places *fold, size_t most,
         owned->tree = (hsd_dominator_tree){fold->total_weight, count, all, owned->rows};
         lay_out(fold, placings, by_size, owned);
         status = hsd_labels_describe(labels, &owned->rows->object, count, sizeof *owned->rows, err);
+    }
+    for (size_t i = 0; status == HSD_OK && i < count; i++) {
+        hsd_graph_object *object = &owned->rows[i].object;
+        if (owned->rows[i].depth == 0 &&
+            hsd_waits_for_event(labels, tree->dominator, (hsd_node)object->id))
+            object->root = "a thread that waits for I/O or a timer";
     }
     free(placings);
     free(by_size);

@@ -1,5 +1,7 @@
 #include "libdump/analysis/labels.h"
 
+#include "libdump/heap/object.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -8,6 +10,7 @@ static const char *const fixed_labels[] = {
     [HSD_LABEL_OTHER] = "(other)",
     [HSD_LABEL_SHARED] = "(shared by several roots)",
     [HSD_LABEL_AWAITING] = "(awaiting collection)",
+    [HSD_LABEL_EVENT_MANAGER] = "(the I/O and timer managers)",
     [HSD_LABEL_FIRST_ROOT + HSD_ROOT_STABLE_POINTER] = "(stable pointers)",
     [HSD_LABEL_FIRST_ROOT + HSD_ROOT_THREAD] = "(threads)",
     [HSD_LABEL_FIRST_ROOT + HSD_ROOT_KEPT_CAF] = "(CAFs)",
@@ -18,7 +21,7 @@ static const char *const fixed_labels[] = {
 };
 
 /* Whether the collector has seen a mutable object since its last write says nothing about it. */
-static uint32_t add_label(hsd_labels *labels, const char *text, uint32_t shape)
+static uint32_t add_label(hsd_labels *labels, const char *text, const char *location)
 {
     static const char *const states[] = {"_CLEAN", "_DIRTY"};
     size_t length = strlen(text);
@@ -27,29 +30,41 @@ static uint32_t add_label(hsd_labels *labels, const char *text, uint32_t shape)
             text =
                 hsd_strings_format(&labels->made, "%.*s", (int)(length - strlen(states[i])), text);
     size_t label = hsd_strings_index(&labels->texts, text);
-    if (label == HSD_COUNT(&labels->shapes, uint32_t))
-        hsd_buffer_put(&labels->shapes, &shape, sizeof shape);
+    const char **known = HSD_ITEMS(&labels->locations, const char *);
+    if (label == HSD_COUNT(&labels->locations, const char *))
+        hsd_buffer_put(&labels->locations, &location, sizeof location);
+    else if (!labels->locations.failed && strcmp(known[label], location) != 0)
+        known[label] = "";
     return (uint32_t)label;
 }
 
-static bool assign_labels(hsd_labels *labels)
+static hsd_status assign_labels(hsd_labels *labels, hsd_error *err)
 {
     const hsd_graph *graph = labels->graph;
     size_t form_count = HSD_COUNT(&graph->forms, hsd_form);
     labels->of_form = calloc(form_count + 1, sizeof *labels->of_form);
     labels->of_static = calloc((size_t)graph->static_count + 1, sizeof *labels->of_static);
     if (!labels->of_form || !labels->of_static)
-        return false;
+        return hsd_fail_memory(err);
     for (size_t i = 0; i < HSD_LENGTH(fixed_labels); i++)
-        add_label(labels, fixed_labels[i], UINT32_MAX);
+        add_label(labels, fixed_labels[i], "");
     for (size_t i = 0; i < form_count; i++) {
         uint32_t shape = HSD_ITEMS(&graph->forms, hsd_form)[i].shape;
-        labels->of_form[i] = add_label(labels, labels->names[shape].identity, shape);
+        labels->of_form[i] =
+            add_label(labels, labels->names[shape].identity, labels->names[shape].location);
     }
-    for (hsd_node node = 0; node < graph->static_count; node++)
-        if (hsd_graph_is_caf(graph, node))
-            labels->of_static[node] = add_label(labels, "CAF", UINT32_MAX);
-    return !labels->texts.failed && !labels->made.failed && !labels->shapes.failed;
+    for (hsd_node node = 0; node < graph->static_count; node++) {
+        hsd_object caf;
+        if (!hsd_graph_is_caf(graph, node))
+            continue;
+        HSD_TRY(hsd_object_get(labels->dump, node, err, &caf));
+        const hsd_names *names = hsd_dump_caf_names(labels->dump, caf.address);
+        labels->of_static[node] =
+            add_label(labels, names ? names->identity : "CAF", names ? names->location : "");
+    }
+    return labels->texts.failed || labels->made.failed || labels->locations.failed
+               ? hsd_fail_memory(err)
+               : HSD_OK;
 }
 
 static void release_labels(void *value)
@@ -57,7 +72,7 @@ static void release_labels(void *value)
     hsd_labels *labels = value;
     hsd_strings_free(&labels->texts);
     hsd_strings_free(&labels->made);
-    hsd_buffer_free(&labels->shapes);
+    hsd_buffer_free(&labels->locations);
     free(labels->of_form);
     free(labels->of_static);
     free(labels);
@@ -74,9 +89,10 @@ hsd_status hsd_dump_labels(hsd_dump *dump, hsd_error *err, hsd_labels **out)
     if (!labels)
         return hsd_fail_memory(err);
     *labels = fresh;
-    if (!assign_labels(labels)) {
+    hsd_status status = assign_labels(labels, err);
+    if (status != HSD_OK) {
         release_labels(labels);
-        return hsd_fail_memory(err);
+        return status;
     }
     HSD_TRY(hsd_dump_attach(dump, labels, release_labels, err));
     *out = labels;
@@ -85,8 +101,21 @@ hsd_status hsd_dump_labels(hsd_dump *dump, hsd_error *err, hsd_labels **out)
 
 const char *hsd_label_location(const hsd_labels *labels, uint32_t label)
 {
-    uint32_t shape = HSD_ITEMS(&labels->shapes, uint32_t)[label];
-    return shape == UINT32_MAX ? "" : labels->names[shape].location;
+    return HSD_ITEMS(&labels->locations, const char *)[label];
+}
+
+bool hsd_waits_for_event(const hsd_labels *labels, const hsd_node *above, hsd_node object)
+{
+    enum { MOST_STEPS = 5 }; /* a queue entry, the MVar, callbacks, and the manager's record */
+    const hsd_graph *graph = labels->graph;
+    if (hsd_graph_type(graph, object) != HSD_TYPE_TSO)
+        return false;
+    for (int i = 0; i < MOST_STEPS && (object = above[object]) != graph->top; i++) {
+        const char *name = labels->names[hsd_graph_shape(graph, object)].band;
+        if (strstr(name, ":GHC.Event.") || strstr(name, ":GHC.Internal.Event."))
+            return true;
+    }
+    return false;
 }
 
 static bool form_matches(const hsd_labels *labels, size_t form, const char *typed)
@@ -184,7 +213,9 @@ hsd_status hsd_labels_describe(hsd_labels *labels, hsd_graph_object *first, size
         object->name = hsd_graph_is_caf(graph, node)
                            ? hsd_strings_at(&labels->texts, labels->of_static[node])
                            : names->name;
-        object->location = names->location;
+        object->location = hsd_graph_is_caf(graph, node)
+                               ? hsd_label_location(labels, labels->of_static[node])
+                               : names->location;
         object->root = root ? hsd_root_name(labels, root) : NULL;
         object->bytes = hsd_graph_bytes(graph, node);
         slots[i] = (hsd_map_slot){node, (uintptr_t)object};

@@ -14,6 +14,7 @@ typedef enum {
     HSD_LABEL_OTHER,
     HSD_LABEL_SHARED,
     HSD_LABEL_AWAITING,
+    HSD_LABEL_EVENT_MANAGER,
     HSD_LABEL_FIRST_ROOT, /* one for each kind of root, HSD_ROOT_MISSING too */
 } hsd_fixed_label;
 
@@ -22,7 +23,7 @@ typedef struct {
     const hsd_graph *graph;
     const hsd_names *names;
     hsd_strings texts;
-    hsd_buffer shapes; /* of uint32_t: for each label, an info table that has it, or UINT32_MAX */
+    hsd_buffer locations; /* of const char *, by label */
     uint32_t *of_form, *of_static;
     hsd_strings made; /* names that were put together for objects and roots */
 } hsd_labels;
@@ -36,7 +37,7 @@ static inline uint32_t hsd_label_of(const hsd_labels *labels, hsd_node object)
                                                 : labels->of_form[labels->graph->form_of[object]];
 }
 
-/* "file:span", or "". */
+/* "file:span", or "" if its objects have none or several. */
 const char *hsd_label_location(const hsd_labels *labels, uint32_t label);
 
 /* A CAF that has been evaluated. */
@@ -44,6 +45,12 @@ static inline bool hsd_graph_is_caf(const hsd_graph *graph, hsd_node object)
 {
     return object < graph->static_count && hsd_graph_type(graph, object) == HSD_TYPE_IND_STATIC;
 }
+
+/* With -threaded, a thread that waits for I/O or a timer blocks on an MVar that base's event
+ * manager holds, at the end of a long way that says nothing about the program. Such a thread is
+ * shown as the root that it would be without -threaded. `above` is each node's parent or dominator.
+ */
+bool hsd_waits_for_event(const hsd_labels *labels, const hsd_node *above, hsd_node object);
 
 /* Sets a bit for each object that goes by a name that the user typed. */
 hsd_status hsd_labels_match(const hsd_labels *labels, const char *typed, hsd_error *err,

@@ -19,6 +19,11 @@ typedef struct {
     size_t first, last, turns;
 } ingredient;
 
+static const char *event_manager(const hsd_labels *labels)
+{
+    return hsd_strings_at(&labels->texts, HSD_LABEL_EVENT_MANAGER);
+}
+
 /* Looks at the longest stretch from `start` that has at most `most` labels. */
 static size_t survey(const route *r, size_t start, size_t most, ingredient *found)
 {
@@ -83,8 +88,17 @@ hsd_status hsd_path_fold(const hsd_labels *labels, const hsd_node *parents, hsd_
     nodes[hops] = object;
     for (size_t i = hops; i > 0; i--)
         nodes[i - 1] = parents[nodes[i]];
+    size_t thread = hops;
+    while (thread > 0 && !hsd_waits_for_event(labels, parents, nodes[thread]))
+        thread--;
     for (size_t at = 0; at <= hops;) {
         hsd_path_step step = step_at(&(route){labels, nodes, at < hops ? hops : hops + 1}, at);
+        if (at < thread)
+            step = (hsd_path_step){.object = step.object,
+                                   .last = nodes[thread - 1],
+                                   .count = thread,
+                                   .name_count = 1,
+                                   .names = {event_manager(labels)}};
         add_step(steps, first, step);
         at += step.count;
     }
@@ -160,13 +174,14 @@ static hsd_status add_notes(hsd_labels *labels, hsd_path_step *steps, size_t cou
 /* Code is the only way to a CAF, so the CAF says more than the root that reaches the code. */
 static const char *name_of_root(hsd_labels *labels, const hsd_path *path)
 {
-    const hsd_path_step *first = path->steps;
-    const char *root = path->is_held && first->note[0] ? first->note : first->object.root;
+    const hsd_path_step *first = path->steps + (path->steps->names[0] == event_manager(labels));
+    const char *root = path->is_held && first->note[0] ? first->note : path->steps->object.root;
     for (size_t i = path->step_count; path->is_held && i-- > 1;)
         if (hsd_graph_is_caf(labels->graph, (hsd_node)path->steps[i].object.id))
             return hsd_strings_format(&labels->made, "%s, which code under %s may still use",
                                       path->steps[i].object.name, root);
-    if (path->is_held && path->step_count > 1 && first[0].note[0] && first[1].note[0])
+    if (path->is_held && first + 1 < path->steps + path->step_count && first[0].note[0] &&
+        first[1].note[0])
         return hsd_strings_format(&labels->made, "%s, %s", root, first[1].note);
     return root;
 }

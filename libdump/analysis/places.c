@@ -147,22 +147,28 @@ hsd_place_index hsd_places_for_root(hsd_places *fold, hsd_node object, uint64_t 
     return at;
 }
 
-/* Which code happens to dominate a CAF changes from moment to moment, so CAFs count as roots. */
-static void add_holder(hsd_places *fold, hsd_node object, hsd_node dominator, uint64_t weight)
+/* Which code dominates a CAF, and whether a thread runs or waits for an event, change from moment
+ * to moment. So both count as roots. */
+static void add_holder(hsd_places *fold, const hsd_node *dominators, hsd_node object,
+                       uint64_t weight)
 {
     const hsd_graph *graph = fold->labels->graph;
-    hsd_place_index above = fold->place_of[dominator];
-    if (hsd_graph_is_caf(graph, object) && hsd_graph_is_held(graph, object))
-        above = step(fold, HSD_TOP_PLACE, HSD_LABEL_FIRST_ROOT + HSD_ROOT_KEPT_CAF, UINT64_MAX);
-    else if (dominator == graph->top)
+    hsd_place_index above = fold->place_of[dominators[object]];
+    bool is_topmost = dominators[object] == graph->top;
+    bool is_thread = hsd_graph_type(graph, object) == HSD_TYPE_TSO &&
+                     (is_topmost || hsd_waits_for_event(fold->labels, dominators, object));
+    if ((is_thread || hsd_graph_is_caf(graph, object)) && hsd_graph_is_held(graph, object))
+        above = step(fold, HSD_TOP_PLACE,
+                     HSD_LABEL_FIRST_ROOT + (is_thread ? HSD_ROOT_THREAD : HSD_ROOT_KEPT_CAF),
+                     UINT64_MAX);
+    else if (is_topmost)
         above = hsd_places_for_root(fold, object, weight);
     hsd_places_add(fold, above, object, weight);
     hsd_place_at(fold, fold->place_of[object])->objects -= hsd_graph_bytes(graph, object) == 0;
 }
 
-static void add_dominated(hsd_places *fold, hsd_node object, hsd_node dominator, uint64_t weight)
+static void add_below(hsd_places *fold, hsd_place_index above, hsd_node object, uint64_t weight)
 {
-    hsd_place_index above = fold->place_of[dominator];
     uint32_t label = hsd_label_of(fold->labels, object);
     if (weight >= fold->total_weight / LARGE_SHARE && hsd_places_count(fold) < PLACES_PER_TIER &&
         hsd_place_at(fold, above)->depth < DEEP &&
@@ -172,10 +178,24 @@ static void add_dominated(hsd_places *fold, hsd_node object, hsd_node dominator,
         hsd_places_add(fold, above, object, weight);
 }
 
+static void add_to_subtree(hsd_places *fold, const hsd_node *dominators, hsd_node object,
+                           uint64_t weight)
+{
+    add_below(fold, fold->place_of[dominators[object]], object, weight);
+}
+
+static void add_to_tree(hsd_places *fold, const hsd_node *dominators, hsd_node object,
+                        uint64_t weight)
+{
+    bool is_root = hsd_graph_type(fold->labels->graph, object) == HSD_TYPE_TSO &&
+                   hsd_waits_for_event(fold->labels, dominators, object);
+    add_below(fold, is_root ? HSD_TOP_PLACE : fold->place_of[dominators[object]], object, weight);
+}
+
 /* `start` is HSD_NO_NODE for the whole tree. */
 static hsd_status fold_tree(hsd_dump *dump, hsd_node start,
-                            void (*add)(hsd_places *, hsd_node, hsd_node, uint64_t), hsd_error *err,
-                            hsd_places *fold)
+                            void (*add)(hsd_places *, const hsd_node *, hsd_node, uint64_t),
+                            hsd_error *err, hsd_places *fold)
 {
     const hsd_dominators *tree;
     hsd_labels *labels;
@@ -192,7 +212,7 @@ static hsd_status fold_tree(hsd_dump *dump, hsd_node start,
         if (i % NODES_BETWEEN_REPORTS == 0)
             hsd_dump_progress(dump, "folding chains", i, graph->order_count);
         if (object == start || (weight && (is_whole || fold->place_of[dominator])))
-            add(fold, object, dominator, weight);
+            add(fold, tree->dominator, object, weight);
     }
     hsd_dump_progress(dump, "folding chains", 1, 1);
     return fold->failed ? hsd_fail_memory(err) : HSD_OK;
@@ -205,5 +225,5 @@ hsd_status hsd_places_of_holders(hsd_dump *dump, hsd_error *err, hsd_places *fol
 
 hsd_status hsd_places_of_dominated(hsd_dump *dump, hsd_node start, hsd_error *err, hsd_places *fold)
 {
-    return fold_tree(dump, start, add_dominated, err, fold);
+    return fold_tree(dump, start, start == HSD_NO_NODE ? add_to_tree : add_to_subtree, err, fold);
 }

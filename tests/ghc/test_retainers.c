@@ -1,5 +1,7 @@
 /* The graph's rules and commands, on a program in which each marked value is held in a known way.
  */
+#include "tests/support/bands.h"
+#include "tests/support/outside.h"
 #include "tests/support/support.h"
 
 #include <inttypes.h>
@@ -108,6 +110,23 @@ Test(retainers, a_blocked_thread_belongs_to_what_it_waits_on)
                      " Far*2 Owner SeenByGarbage");
 }
 
+Test(retainers, a_thread_that_waits_for_input_is_shown_as_a_root)
+{
+    for (test_args flags = ARGS("-O", "-O -threaded"); *flags; flags++) {
+        test_process *program = test_start(ARGS(test_compile("Holders", *flags, TEST_LINKED), "10"),
+                                           &(test_options){.dir = test_dir()});
+        test_await_out(program, "READY");
+        test_await_sleep(test_pid(program));
+        const char *dump = test_signal_dump(program);
+        json_t *path = only_path(dump, ARGS("OnMainStack"));
+        cr_assert(test_starts_with(test_json_text(path, "root"), "thread "), "%s", outline(path));
+        test_assert_contains(test_json_text(path, "root"), ", frame ");
+        cr_assert_leq(json_array_size(test_json_array(path, "steps")), 5, "%s", outline(path));
+        test_assert_contains(test_hsdump_ok(ARGS("convert", "--to", "folded", dump)),
+                             "(threads);TSO;STACK;ghc-prim:GHC.Types.:;main:Main.OnMainStack 16\n");
+    }
+}
+
 Test(retainers, paths_are_shortest_folded_and_grouped)
 {
     const char *dump = test_signal_dump(start());
@@ -131,11 +150,57 @@ Test(retainers, paths_are_shortest_folded_and_grouped)
     test_assert_status(test_hsdump(ARGS("retainers", dump, "Absent", "--fail-if-found")), 0);
 
     json_t *caf = json_array_get(paths_to(dump, ARGS("InCaf")), 0);
-    cr_assert(test_starts_with(test_json_text(caf, "root"), "CAF"));
+    cr_assert(test_starts_with(test_json_text(caf, "root"), "CAF "));
     cr_assert_eq(test_json_number(caf, "objects"), 1000);
     cr_assert_eq(json_array_size(paths_to(dump, ARGS("Link", "--min-size", "25"))), 0);
     cr_assert_eq(json_array_size(paths_to(dump, ARGS("Link", "--max-size", "23"))), 0);
     only_path(dump, ARGS("Link", "--min-size", "24", "--max-size", "24"));
+}
+
+static int64_t chosen(const char *dump, test_args choice)
+{
+    return test_json_number(test_hsdump_json(test_args_concat(ARGS("retainers", dump), choice)),
+                            "objects");
+}
+
+Test(retainers, objects_are_chosen_by_cost_centre_and_era)
+{
+    enum { VOIDED = 3000, USED = 1000, JOBS = 6000 };
+    const char *dump = test_signal_dump(
+        test_bands_start(test_compile("Bands", "-O -prof", TEST_LINKED), "-hb -i0"));
+    cr_assert_eq(chosen(dump, ARGS("main:Main.Job", "--cost-centre", "voided")), VOIDED);
+    cr_assert_eq(chosen(dump, ARGS("main:Main.Job", "--cost-centre", "Main.used")), USED);
+    cr_assert_eq(chosen(dump, ARGS("main:Main.Job", "--cost-centre", "MAIN")), JOBS);
+    cr_assert_eq(chosen(dump, ARGS("--cost-centre", "Other.used")), 0);
+    int64_t now = test_json_number(test_hsdump_json(ARGS("info", dump)), "era"), jobs = 0;
+    for (int64_t era = 0; era < now; era++)
+        jobs += chosen(dump, ARGS("main:Main.Job", "--era", test_format("%" PRId64, era)));
+    cr_assert_eq(jobs, JOBS);
+    cr_assert_eq(chosen(dump, ARGS("--era", test_format("%" PRId64, now + 1))), 0);
+}
+
+Test(retainers, objects_are_chosen_by_location_where_ghc_records_it)
+{
+    enum { ACCOUNTS = 5000 };
+    bool has_map = test_ghc_at_least(9, 2);
+    const char *flags = has_map ? "-O -finfo-table-map -threaded -with-rtsopts=-T"
+                                : "-O -threaded -with-rtsopts=-T";
+    test_process *program =
+        test_start(ARGS(test_compile("Accounts", flags, TEST_LINKED), test_format("%d", ACCOUNTS)),
+                   &(test_options){.dir = test_dir()});
+    test_await_out(program, "READY");
+    const char *dump = test_signal_dump(program);
+    const char *line = test_source_line("Accounts", "modifyIORef counter (bump i)");
+    if (!has_map) {
+        test_result refused = test_hsdump(ARGS("retainers", dump, "--location", line));
+        test_assert_status(refused, 2);
+        test_assert_contains(refused.err, "no source locations");
+        return;
+    }
+    json_t *path = only_path(dump, ARGS("--location", line));
+    cr_assert_eq(test_json_number(path, "objects"), ACCOUNTS);
+    test_assert_contains(outline(path), " MUT_VAR_");
+    cr_assert_eq(chosen(dump, ARGS("--location", line + 1)), 0);
 }
 
 Test(dominators, retained_bytes_are_exact_and_counted_once)
@@ -227,7 +292,6 @@ Test(graph, what_cannot_be_answered_is_refused_and_a_cut_file_is_salvaged)
     test_hsdump_refuses(ARGS("retainers", dump, "0xZZ"), 2, "not an address");
     test_hsdump_refuses(ARGS("dominators", dump, "Link"), 2, "not an address");
     test_hsdump_refuses(ARGS("retainers", dump, "--cost-centre", "main"), 2, "-prof");
-    test_hsdump_refuses(ARGS("retainers", dump, "--location", "Holders.hs"), 2, "-finfo-table-map");
     test_hsdump_refuses(ARGS("convert", "--to", "dot", "--paths-to", "Absent", dump), 2, "Absent");
     test_result refused = test_hsdump(ARGS("dominators", "--max-memory", "1M", dump));
     test_assert_status(refused, 2);

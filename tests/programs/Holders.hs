@@ -27,6 +27,7 @@ data Mark
   | InFinalizer !Int
   | OrphanValue !Int
   | OnBlockedStack !Int
+  | OnMainStack !Int
   | OnLostStack !Int
   | SeenByGarbage !Int
   | Twice !Int
@@ -122,6 +123,7 @@ main = do
   doomed <- plant n
   entries <- newIORef [] >>= keep . LogOwner
   spike <- newIORef [] >>= keep . SpikeOwner
+  own <- marks OnMainStack 1
   mapM_ evaluate table
   replicateM_ 3 performMajorGC -- until all is old, and the next one is far off
   putStrLn "READY"
@@ -129,7 +131,7 @@ main = do
     request <- words <$> getLine
     case request of
       ["drop"] -> freeStablePtr doomed
-      ["table"] -> use table
+      ["table"] -> use own >> use table
       ["spike", count] -> marks Spike (read count) >>= prepend spike
       _ -> mapM_ (marks Entry . read >=> prepend entries) request
     putStrLn "ok"
