@@ -1,9 +1,10 @@
 /* One search for secrets runs on a dump and on its redacted copy. It reads all that a file decodes
  * to, and must find each secret in the first and none in the second. */
-#include "hsdump/graph.h"
+#include "libdump/analysis/dominators.h"
 #include "libdump/heap/names.h"
 #include "libdump/heap/object.h"
 #include "libdump/heap/scan.h"
+#include "tests/support/bands.h"
 #include "tests/support/support.h"
 #include "tests/support/zoo.h"
 
@@ -233,12 +234,12 @@ static void assert_same_retained_sizes(const char *dump, const char *copy)
     cr_assert_eq(hsd_dump_open(copy, NULL, &err, &after), HSD_OK, "%s", err.text);
     uint64_t heap_objects = before->schema.object_count - before->schema.static_count, same = 0;
     cr_assert_eq(after->schema.object_count - after->schema.static_count, heap_objects);
-    for (uint64_t i = 0; i < heap_objects; i++) {
-        hsd_graph_object old, new;
-        same += hsd_graph_get(before, before->schema.static_count + i, &err, &old) == HSD_OK &&
-                hsd_graph_get(after, after->schema.static_count + i, &err, &new) == HSD_OK &&
-                old.address == new.address &&old.retained_bytes == new.retained_bytes;
-    }
+    const hsd_dominators *old, *new;
+    cr_assert_eq(hsd_dump_dominators(before, &err, &old), HSD_OK, "%s", err.text);
+    cr_assert_eq(hsd_dump_dominators(after, &err, &new), HSD_OK, "%s", err.text);
+    for (uint64_t i = 0; i < heap_objects; i++)
+        same += hsd_retained_bytes(old, (hsd_node)(before->schema.static_count + i)) ==
+                hsd_retained_bytes(new, (hsd_node)(after->schema.static_count + i));
     cr_assert_gt(heap_objects, 0);
     cr_assert_eq(same, heap_objects);
     hsd_dump_close(before);
@@ -259,12 +260,25 @@ static void check_zoo(test_way way, test_args keys)
 Test(redact, keeps_the_structure_of_every_kind_of_closure)
 {
     check_zoo((test_way){"threaded", "-O -threaded", ""},
-              ARGS("closure-type", "generation,block-kind"));
+              ARGS("closure-type", "info-table", "generation,block-kind"));
 }
 
 Test(redact, keeps_a_profiled_heap)
 {
-    check_zoo((test_way){"profiled", "-O -prof", ""}, ARGS("closure-type"));
+    check_zoo((test_way){"profiled", "-O -prof", ""}, ARGS("closure-type", "cost-centre", "type"));
+}
+
+Test(redact, keeps_eras_and_retainer_sets)
+{
+    const char *exe = test_compile("Bands", "-O -prof", TEST_LINKED);
+    const char *dump = test_signal_dump(test_bands_start(exe, "-hb -i0")),
+               *copy = redact(dump, NULL);
+    assert_same_output(ARGS("census", "--json", "--by", "biography"), dump, copy);
+    /* Retainer sets are numbered as they are met, so only diff can match them. */
+    json_t *sets = test_json_array(test_hsdump_json(ARGS("diff", "-hr", dump, copy)), "bands");
+    cr_assert_gt(json_array_size(sets), 1);
+    for (size_t i = 0; i < json_array_size(sets); i++)
+        cr_assert_eq(test_json_number(json_array_get(sets, i), "delta_bytes"), 0);
 }
 
 Test(redact, refuses_to_lose_the_original_or_to_copy_damage)
