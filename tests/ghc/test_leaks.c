@@ -66,7 +66,7 @@ Test(leaks, thunk_that_keeps_the_old_record)
 Test(leaks, stream_that_became_a_caf)
 {
     const json_t *caf = sole_suspect("caf", "caf", "");
-    test_assert_contains(test_json_text(caf, "holder"), "CAF");
+    test_assert_contains(test_json_text(caf, "holder"), "ticketNumbers");
     cr_assert_geq(test_json_number(caf, "retained_bytes"), 100000 * (24 + 16));
 }
 

@@ -56,6 +56,21 @@ static const char *without_unit(const hsd_names *names)
     return has_unit && names->name[length] == ':' ? names->name + length + 1 : names->name;
 }
 
+/* "" for code that is known only by its closure type. */
+static const char *code_name(const hsd_names *names)
+{
+    size_t length = strlen(names->band);
+    if (strncmp(names->name, names->band, length) != 0)
+        return without_unit(names);
+    return names->name + length + (names->name[length] == ' ');
+}
+
+static bool is_code(const hsd_graph *graph, hsd_id node)
+{
+    hsd_closure_type type = hsd_graph_type(graph, (hsd_node)node);
+    return hsd_type_is_suspended(type) || hsd_type_is_function(type) || type == HSD_TYPE_PAP;
+}
+
 static const char *noun_for_type(hsd_closure_type type)
 {
     switch (type) {
@@ -88,7 +103,8 @@ static const char *noun_for(const hsd_describer *d, hsd_node node, const char *n
     if (noun_for_type(type))
         return noun_for_type(type);
     if (hsd_graph_is_caf(graph, node))
-        return strcmp(name, "CAF") == 0 ? "a CAF" : name;
+        return hsd_strings_format(d->texts, strncmp(name, "CAF", 3) == 0 ? "a %s" : "the CAF %s",
+                                  name);
     if (hsd_info_is_list_cell(info))
         return "a list";
     for (size_t i = 0; hsd_type_is_constructor(type) && i < HSD_LENGTH(containers); i++)
@@ -97,9 +113,9 @@ static const char *noun_for(const hsd_describer *d, hsd_node node, const char *n
     if (!hsd_type_is_suspended(type) && !hsd_type_is_function(type))
         return without_unit(names);
     const char *what = hsd_type_is_function(type) ? "function" : "thunk";
-    return strcmp(names->name, names->band) == 0
-               ? hsd_strings_format(d->texts, "a %s", what)
-               : hsd_strings_format(d->texts, "the %s %s", what, without_unit(names));
+    if (!code_name(names)[0])
+        return hsd_strings_format(d->texts, "a %s", what);
+    return hsd_strings_format(d->texts, "the %s %s", what, code_name(names));
 }
 
 static bool is_boxed_variable(const hsd_names *names)
@@ -117,7 +133,7 @@ static bool tells_nothing(const hsd_describer *d, hsd_node node)
     const hsd_graph *graph = d->labels->graph;
     hsd_closure_type type = hsd_graph_type(graph, node);
     if (type == HSD_TYPE_TSO)
-        return hsd_graph_root(graph, node) != NULL;
+        return hsd_graph_root(graph, node) || hsd_waits_for_event(d->labels, d->parents, node);
     if (hsd_type_is_constructor(type))
         return (node < graph->static_count && !names_of(d, node)->module[0]) ||
                hsd_names_foreign_pointer(names_of(d, node)) || is_boxed_variable(names_of(d, node));
@@ -130,9 +146,12 @@ static size_t trace_holders(const hsd_describer *d, hsd_graph_object *objects, h
 {
     const hsd_graph *graph = d->labels->graph;
     size_t count = 1;
-    for (*root = (hsd_node)objects[0].id; d->parents[*root] != graph->top;) {
+    for (*root = (hsd_node)objects[0].id;
+         d->parents[*root] != graph->top && !hsd_waits_for_event(d->labels, d->parents, *root);) {
         hsd_node node = *root = d->parents[*root];
-        bool is_new = count <= HSD_LEAK_MAX_HOLDERS;
+        /* Of a run of thunks and functions, the nearest stands for all. */
+        bool is_new = count <= HSD_LEAK_MAX_HOLDERS &&
+                      !(count > 1 && is_code(graph, node) && is_code(graph, objects[count - 1].id));
         for (size_t i = count; is_new && i-- > 0;)
             is_new =
                 hsd_graph_shape(graph, (hsd_node)objects[i].id) != hsd_graph_shape(graph, node);
@@ -164,6 +183,14 @@ static const hsd_thread *thread_of(const hsd_describer *d, hsd_node tso)
         if (d->threads->threads[i].closure == tso)
             return &d->threads->threads[i];
     return NULL;
+}
+
+static const char *name_root(const hsd_describer *d, hsd_node node)
+{
+    const hsd_root *root = hsd_graph_root(d->labels->graph, node);
+    if (root)
+        return hsd_strings_keep(d->texts, hsd_root_name(d->labels, root));
+    return "a thread that waits for I/O or a timer";
 }
 
 /* The newest frame that is not the runtime's own, or else the commonest. NULL if none decodes. */
@@ -225,15 +252,16 @@ static const char *tell_of_thunks(const hsd_describer *d, const hsd_leak_evidenc
     suspect->count = piece->count;
     if (thunk)
         suspect->location = hsd_strings_keep(d->texts, thunk->location);
-    if (thunk && strcmp(thunk->name, thunk->band) != 0)
-        origin = hsd_strings_format(d->texts, " (%s)", without_unit(thunk));
+    if (thunk && code_name(thunk)[0])
+        origin = hsd_strings_format(d->texts, " (%s)", code_name(thunk));
     if (piece->heads == 1 && piece->longest < HSD_CHAIN_THUNKS)
         return hsd_strings_format(d->texts, "An unevaluated field%s keeps", origin);
     if (piece->heads == 1)
         return hsd_strings_format(d->texts, "A chain of %s thunks%s keeps",
-                                  hsd_text_count(piece->longest).text, origin);
-    return hsd_strings_format(d->texts, "%s unevaluated values%s, up to %s deep, keep",
+                                  hsd_text_count(piece->count).text, origin);
+    return hsd_strings_format(d->texts, "%s unevaluated values%s, %s %s deep, keep",
                               hsd_text_count(piece->heads).text, origin,
+                              piece->longest < HSD_LONGEST_CHAIN ? "up to" : "some at least",
                               hsd_text_count(piece->longest).text);
 }
 
@@ -304,7 +332,7 @@ hsd_status hsd_suspect_describe(const hsd_describer *describer, const hsd_leak_e
     hsd_graph_object objects[1 + HSD_LEAK_MAX_HOLDERS] = {{.id = piece->head}};
     hsd_node first;
     size_t count = trace_holders(d, objects, &first);
-    const hsd_root *root = hsd_graph_root(d->labels->graph, first);
+
     HSD_TRY(hsd_labels_describe(d->labels, objects, count, sizeof *objects, err));
 
     suspect->kind = piece->kind;
@@ -316,7 +344,7 @@ hsd_status hsd_suspect_describe(const hsd_describer *describer, const hsd_leak_e
     suspect->holder_count = count - 1;
     for (size_t i = 1; i < count; i++)
         suspect->holders[i - 1] = keep_object(d, &objects[i]);
-    suspect->root = hsd_strings_keep(d->texts, root ? hsd_root_name(d->labels, root) : "a root");
+    suspect->root = name_root(d, first);
     suspect->holder = holder_line(d, objects + 1, count - 1, suspect->root);
 
     const char *start = tell(d, evidence, suspect);

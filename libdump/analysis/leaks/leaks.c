@@ -1,5 +1,5 @@
 /* Finds the suspects: marks, then the partition of the dominator tree, then words for the largest
- * pieces. One array of a number for each object exists at a time, beside the tree. */
+ * pieces. The tree is this search's own, so that its arrays can be reused. */
 #include "hsdump/leaks.h"
 
 #include "libdump/analysis/leaks/describe.h"
@@ -24,12 +24,14 @@ typedef struct {
     hsd_dump *dump;
     owned_leaks *owned;
     hsd_leak_marks marks;
+    hsd_dominators tree;
     hsd_partition partition;
     hsd_leak_evidence evidence[HSD_LEAK_MAX_SUSPECTS];
 } hunt;
 
 typedef struct {
     uint64_t bytes, objects;
+    uint32_t shape; /* of one of them */
 } tally;
 
 static int largest_piece_first(const void *left, const void *right)
@@ -84,17 +86,16 @@ static void sum_up(hunt *state, const hsd_labels *labels, size_t index, const ta
     uint64_t most_thunks = 0;
     for (size_t label = 0; label < hsd_strings_count(&labels->texts); label++) {
         const tally *one = &by_label[label];
-        uint32_t shape = HSD_ITEMS(&labels->shapes, uint32_t)[label];
-        if (one->objects == 0 || shape == UINT32_MAX)
+        if (one->objects == 0)
             continue;
         evidence->objects += one->objects;
         if (one->bytes >= evidence->piece.bytes / FINEST_CONTENT_SHARE)
             offer_content(suspect, (hsd_leak_content){hsd_strings_at(&labels->texts, label),
                                                       one->bytes, one->objects});
         if (one->objects > most_thunks &&
-            hsd_type_is_suspended(hsd_dump_info(state->dump, shape)->table.type)) {
+            hsd_type_is_suspended(hsd_dump_info(state->dump, one->shape)->table.type)) {
             most_thunks = one->objects;
-            evidence->thunk = &labels->names[shape];
+            evidence->thunk = &labels->names[one->shape];
         }
     }
     for (size_t i = 0; i < suspect->content_count; i++)
@@ -118,6 +119,7 @@ static hsd_status count_contents(hunt *state, const hsd_labels *labels, hsd_erro
         tally *one = &tallies[index * label_count + hsd_label_of(labels, node)];
         one->bytes += bytes;
         one->objects++;
+        one->shape = hsd_graph_shape(graph, node);
     }
     for (size_t i = 0; i < state->owned->leaks.suspect_count; i++)
         sum_up(state, labels, i, tallies + i * label_count);
@@ -138,25 +140,28 @@ static hsd_status find(hunt *state, const hsd_leaks_options *options, hsd_error 
 {
     hsd_dump *dump = state->dump;
     hsd_leaks *leaks = &state->owned->leaks;
-    const hsd_dominators *tree;
+    const hsd_graph *graph;
     hsd_describer describer = {.texts = &state->owned->texts};
-    HSD_TRY(hsd_dump_dominators(dump, err, &tree));
+    HSD_TRY(hsd_dump_afford(dump, HSD_DOMINATOR_BYTES_PER_OBJECT, err));
+    HSD_TRY(hsd_dump_graph(dump, err, &graph));
     HSD_TRY(hsd_dump_labels(dump, err, &describer.labels));
-    leaks->live_bytes = tree->graph->total_bytes;
+    leaks->live_bytes = graph->total_bytes;
     leaks->least_bytes = least_suspect(leaks->live_bytes, options);
     leaks->resident_bytes = hsd_dump_number(dump, "resident_bytes");
 
     HSD_TRY(hsd_mark_pinned(dump, leaks->least_bytes, err, &state->marks));
-    HSD_TRY(hsd_mark_sliced(dump, tree->graph, leaks->least_bytes, err, &state->marks));
-    HSD_TRY(hsd_mark_crowded(dump, tree->graph, err, &state->marks));
-    HSD_TRY(hsd_partition_heap(tree, &state->marks, leaks->least_bytes, err, &state->partition));
+    HSD_TRY(hsd_mark_sliced(dump, graph, leaks->least_bytes, err, &state->marks));
+    HSD_TRY(hsd_mark_crowded(dump, graph, err, &state->marks));
+    HSD_TRY(hsd_dominators_find(graph, err, &state->tree));
+    HSD_TRY(hsd_partition_heap(&state->tree, &state->marks, leaks->least_bytes, err,
+                               &state->partition));
     HSD_TRY(rank(state, err));
     HSD_TRY(count_contents(state, describer.labels, err));
-    hsd_partition_free(&state->partition);
 
     describer.threads = state->marks.threads;
+    describer.parents = state->tree.dominator;
     if (leaks->suspect_count)
-        HSD_TRY(hsd_dump_parents(dump, err, &describer.parents));
+        hsd_graph_find_parents(graph, state->tree.dominator, NULL);
     for (size_t i = 0; i < leaks->suspect_count; i++)
         HSD_TRY(
             hsd_suspect_describe(&describer, &state->evidence[i], err, &state->owned->suspects[i]));
@@ -174,6 +179,7 @@ hsd_status hsd_leaks_find(hsd_dump *dump, const hsd_leaks_options *options, hsd_
     hsd_status status = find(&state, options, err);
     hsd_leak_marks_free(&state.marks);
     hsd_partition_free(&state.partition);
+    hsd_dominators_free(&state.tree);
     if (status == HSD_OK)
         *out = &state.owned->leaks;
     else

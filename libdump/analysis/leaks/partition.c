@@ -8,7 +8,7 @@ enum {
     /* A chain's length is kept with the hops that are left before it counts as broken. */
     HOP_BITS = 2,
     HOP_MASK = (1 << HOP_BITS) - 1,
-    LONGEST_CHAIN = UINT32_MAX >> HOP_BITS,
+
     /* An object that is like one of its nearest dominators goes on with their structure. */
     RECURSION_HOPS = 4,
     /* A piece with more large objects than this is no mere record of other structures. */
@@ -23,7 +23,8 @@ typedef struct {
     const hsd_leak_marks *marks;
     uint64_t least_bytes;
     hsd_partition *partition;
-    hsd_map crowds; /* 1 + a group of threads -> its piece */
+    uint8_t *chains; /* for each node */
+    hsd_map crowds;  /* 1 + a group of threads -> its piece */
 } cutter;
 
 static hsd_leak_piece *piece_at(const cutter *cut, uint32_t index)
@@ -62,16 +63,16 @@ static void add_heads(hsd_leak_piece *piece, hsd_node largest, uint64_t its_byte
     }
 }
 
-/* Leaves in piece_of the length of the longest chain of thunks that starts at or just below each
+/* Finds the length of the longest chain of thunks that starts at or just below each
  * node. Other objects may lie between its thunks, as an old record does. */
 static void measure_chains(const cutter *cut)
 {
-    uint32_t *chains = cut->partition->piece_of;
+    uint8_t *chains = cut->chains;
     for (size_t i = cut->graph->order_count; i-- > 1;) {
         hsd_node node = cut->graph->order[i];
         uint32_t length = chains[node] >> HOP_BITS, hops = chains[node] & HOP_MASK;
         if (hsd_type_is_suspended(hsd_graph_type(cut->graph, node)))
-            chains[node] = (length + (length < LONGEST_CHAIN)) << HOP_BITS | HOP_MASK;
+            chains[node] = (length + (length < HSD_LONGEST_CHAIN)) << HOP_BITS | HOP_MASK;
         else if (hops == 0)
             continue;
         else
@@ -134,8 +135,7 @@ static bool starts_structure(const cutter *cut, hsd_node node, uint32_t within)
         return within == 0 || piece->head >= cut->graph->static_count;
     if (!holds_data(piece)) /* what a long chain starts from is not the chain's doing */
         return piece->longest >= HSD_CHAIN_THUNKS && is_most &&
-               cut->partition->piece_of[node] >> HOP_BITS < HSD_CHAIN_THUNKS &&
-               !hsd_type_is_suspended(type);
+               cut->chains[node] >> HOP_BITS < HSD_CHAIN_THUNKS && !hsd_type_is_suspended(type);
     return (is_most || is_record(cut, within)) && !repeats_structure(cut, node, within);
 }
 
@@ -210,7 +210,7 @@ static void note_survivor(cutter *cut, hsd_node array, uint64_t slack, uint32_t 
 static uint32_t place(cutter *cut, hsd_node node, hsd_closure_type type, uint32_t within)
 {
     uint64_t retained = hsd_retained_bytes(cut->tree, node);
-    uint32_t length = cut->partition->piece_of[node] >> HOP_BITS, index = within;
+    uint32_t length = cut->chains[node] >> HOP_BITS, index = within;
     const uint64_t *mark;
     if (type == HSD_TYPE_ARR_WORDS && (mark = hsd_mark_of(&cut->marks->pinned, node)))
         note_survivor(cut, node, *mark, within);
@@ -232,6 +232,7 @@ static uint32_t place(cutter *cut, hsd_node node, hsd_closure_type type, uint32_
     return index;
 }
 
+/* A node's retained size is read only while it is placed, so its piece can take that room. */
 static void place_all(cutter *cut)
 {
     const hsd_graph *graph = cut->graph;
@@ -319,17 +320,18 @@ static void settle_all(cutter *cut)
     }
 }
 
-hsd_status hsd_partition_heap(const hsd_dominators *tree, const hsd_leak_marks *marks,
+hsd_status hsd_partition_heap(hsd_dominators *tree, const hsd_leak_marks *marks,
                               uint64_t least_bytes, hsd_error *err, hsd_partition *out)
 {
-    cutter cut = {tree, tree->graph, marks, least_bytes, out, {0}};
-    *out = (hsd_partition){.piece_of = hsd_graph_array(tree->graph, sizeof *out->piece_of)};
+    cutter cut = {tree, tree->graph, marks, least_bytes, out, hsd_graph_array(tree->graph, 1), {0}};
+    *out = (hsd_partition){.piece_of = tree->lower, .pieces.failed = !cut.chains};
     add_piece(&cut, HSD_LEAK_CONTAINER, 0);
-    if (!out->piece_of || out->pieces.failed)
-        return hsd_fail_memory(err);
-    measure_chains(&cut);
-    place_all(&cut);
-    settle_all(&cut);
+    if (!out->pieces.failed) {
+        measure_chains(&cut);
+        place_all(&cut);
+        settle_all(&cut);
+    }
+    free(cut.chains);
     hsd_map_free(&cut.crowds);
     return out->pieces.failed ? hsd_fail_memory(err) : HSD_OK;
 }
@@ -337,6 +339,4 @@ hsd_status hsd_partition_heap(const hsd_dominators *tree, const hsd_leak_marks *
 void hsd_partition_free(hsd_partition *partition)
 {
     hsd_buffer_free(&partition->pieces);
-    free(partition->piece_of);
-    partition->piece_of = NULL;
 }

@@ -13,7 +13,7 @@
 #include "libdump/analysis/leaks/marks.h"
 
 /* So many thunks, one inside the next, are a chain. */
-enum { HSD_CHAIN_THUNKS = 10 };
+enum { HSD_CHAIN_THUNKS = 10, HSD_LONGEST_CHAIN = 63 /* that is measured */ };
 
 typedef struct {
     hsd_leak_kind kind;
@@ -39,8 +39,9 @@ typedef struct {
     uint32_t *piece_of; /* for each node */
 } hsd_partition;
 
-/* Free the result even on failure. */
-hsd_status hsd_partition_heap(const hsd_dominators *tree, const hsd_leak_marks *marks,
+/* Spends the tree: piece_of is written over its retained sizes, and lives as long as they do.
+ * Free the result even on failure. */
+hsd_status hsd_partition_heap(hsd_dominators *tree, const hsd_leak_marks *marks,
                               uint64_t least_bytes, hsd_error *err, hsd_partition *out);
 void hsd_partition_free(hsd_partition *partition);
 

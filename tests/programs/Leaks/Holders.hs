@@ -1,5 +1,5 @@
 -- | Evaluated data, and threads, that something keeps for too long.
-module Leaks.Holders (sharedStream, endlessCache, stuckWorkers, growingStack) where
+module Leaks.Holders (ticketNumbers, sharedStream, endlessCache, stuckWorkers, growingStack) where
 
 import Control.Concurrent
 import Control.Exception (evaluate)
@@ -9,6 +9,7 @@ import Data.List (foldl')
 import qualified Data.Map.Strict as M
 import Leaks.Plant
 
+-- | Exported, so that it has a symbol.
 ticketNumbers :: [Int]
 ticketNumbers = numbersFrom 1000
 {-# NOINLINE ticketNumbers #-}
