@@ -22,6 +22,9 @@ foreign import capi unsafe "unistd.h read" readBytes :: CInt -> Ptr Word8 -> CSi
 
 foreign import capi unsafe "unistd.h write" writeBytes :: CInt -> Ptr Word8 -> CSize -> IO CLong
 
+-- The tests count these constructors, which a newtype would erase.
+{- HLINT ignore "Use newtype instead of data" -}
+
 -- | Holds a function, since the runtime sees every call of one, but not every match on data.
 data Job = Job !(Int -> Int)
 
