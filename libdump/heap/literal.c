@@ -15,6 +15,7 @@ enum {
     LONGEST_CHAR_BYTES = 4,
     MOST_LIMBS = 1024, /* of 32 bits; conversion to decimal is quadratic */
     BILLION = 1000000000,
+    DELETE = 0x7f,
     HIGH_SURROGATE = 0xd800,
     LOW_SURROGATE = 0xdc00,
     SURROGATE_SPAN = 0x400,
@@ -35,7 +36,7 @@ void hsd_line_format(hsd_line *line, const char *fmt, ...)
 static void put_numeric_escape(hsd_line *line, uint32_t point)
 {
     hsd_line_format(line, "\\%" PRIu32, point);
-    line->after_numeric_escape = true;
+    line->ambiguous = "0123456789";
 }
 
 static void put_utf8(hsd_line *line, uint32_t point)
@@ -50,11 +51,17 @@ static void put_utf8(hsd_line *line, uint32_t point)
 
 void hsd_line_put_char(hsd_line *line, uint32_t point, char quote)
 {
-    if (point >= '\a' && point <= '\r')
-        hsd_line_format(line, "\\%c", "abtnvfr"[point - '\a']);
-    else if (point == '\\' || point == (uint32_t)quote)
+    static const char *const controls[] = {"NUL", "SOH", "STX", "ETX", "EOT", "ENQ", "ACK", "a",
+                                           "b",   "t",   "n",   "v",   "f",   "r",   "SO",  "SI",
+                                           "DLE", "DC1", "DC2", "DC3", "DC4", "NAK", "SYN", "ETB",
+                                           "CAN", "EM",  "SUB", "ESC", "FS",  "GS",  "RS",  "US"};
+    if (point < HSD_LENGTH(controls) || point == DELETE) {
+        const char *name = point == DELETE ? "DEL" : controls[point];
+        hsd_line_format(line, "\\%s", name);
+        line->ambiguous = strcmp(name, "SO") == 0 ? "H" : NULL;
+    } else if (point == '\\' || point == (uint32_t)quote)
         hsd_line_format(line, "\\%c", (char)point);
-    else if (point >= '0' && point <= '9' && line->after_numeric_escape)
+    else if (point < DELETE && line->ambiguous && strchr(line->ambiguous, (int)point))
         hsd_line_format(line, "\\&%c", (char)point);
     else if (hsd_point_needs_escape(point, HSD_ESCAPE_CONTROLS) || point > LAST_POINT ||
              point - HIGH_SURROGATE < 2 * SURROGATE_SPAN)
@@ -117,7 +124,7 @@ static size_t put_encoded(hsd_line *line, hsd_slice_kind kind, const uint8_t *at
         point = REPLACEMENT_CHARACTER;
         length = 1;
     }
-    if (kind == HSD_SLICE_BYTES && point > '~')
+    if (kind == HSD_SLICE_BYTES && point > DELETE)
         put_numeric_escape(line, point);
     else
         hsd_line_put_char(line, point, '"');

@@ -9,7 +9,7 @@
 typedef struct {
     hsd_buffer text; /* without a NUL */
     size_t width;
-    bool after_numeric_escape;
+    const char *ambiguous; /* the characters that would run on from the last escape, or NULL */
 } hsd_line;
 
 static inline bool hsd_line_is_full(const hsd_line *line)
@@ -20,7 +20,7 @@ static inline bool hsd_line_is_full(const hsd_line *line)
 static inline void hsd_line_put(hsd_line *line, const char *text)
 {
     hsd_buffer_put(&line->text, text, strlen(text));
-    line->after_numeric_escape = false;
+    line->ambiguous = NULL;
 }
 
 /* For short texts such as numbers. */

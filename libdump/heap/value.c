@@ -188,7 +188,7 @@ static hsd_status read_spine(printer *p, const hsd_head *first, spine *s)
         if ((s->rest = hsd_head_pointer(&head, 1)) == HSD_UNKNOWN)
             return HSD_OK;
         HSD_TRY(hsd_head_load_value(p->dump, s->rest, p->err, &head));
-        s->ends = is_built_in(head.code, "[]", 0, 0);
+        s->ends = is_built_in(head.code, "[]", 0, 1);
         s->goes_on = is_cons(head.code) && !is_open(p, head.object.id);
     } while (s->goes_on && HSD_COUNT(&s->cells, cell) * (s->is_string ? 1 : 2) <= room);
     return HSD_OK;
@@ -265,6 +265,23 @@ static hsd_status put_slice(printer *p, const hsd_head *head, bool nested)
     return HSD_OK;
 }
 
+/* A constructor without fields has the table of one with a word of data, but its closure is static
+ * and lacks the word. What is read there is nearly always the next closure's info pointer,
+ * or in a profiled program, perhaps, a zero. */
+static bool is_nullary(const printer *p, const hsd_head *head)
+{
+    size_t count;
+    const hsd_mapping *mappings = hsd_dump_mappings(p->dump, &count);
+    if (hsd_zone_kind(head->object.zone) != HSD_BLOCK_STATIC || head->code->ptrs != 0 ||
+        head->code->nptrs != 1)
+        return false;
+    for (uint64_t i = 0, word = hsd_head_data(head, 0); i < count; i++)
+        if (word >= mappings[i].start && word < mappings[i].end)
+            return true;
+    return p->redacted || is_standard(head->code) ||
+           (p->dump->layout.profiled && hsd_head_data(head, 0) == 0);
+}
+
 static hsd_status put_constructor(printer *p, const hsd_head *head, bool nested)
 {
     const hsd_code *code = head->code;
@@ -277,7 +294,8 @@ static hsd_status put_constructor(printer *p, const hsd_head *head, bool nested)
         return put_list(p, head, nested);
     if (hsd_code_slice_kind(code) != HSD_SLICE_NONE)
         return put_slice(p, head, nested);
-    bool is_tuple = strncmp(name, "(,", 2) == 0, has_fields = hsd_head_field_count(head) > 0;
+    bool is_tuple = strncmp(name, "(,", 2) == 0;
+    bool has_fields = hsd_head_field_count(head) > 0 && !is_nullary(p, head);
     bool wrap = is_tuple || (nested && has_fields);
     put(p, wrap ? "(" : "");
     if (!is_tuple) {
@@ -286,7 +304,8 @@ static hsd_status put_constructor(printer *p, const hsd_head *head, bool nested)
         put(p, name[0] == ':' ? ")" : "");
         put(p, has_fields ? " " : "");
     }
-    HSD_TRY(put_fields(p, head, 0, is_tuple ? "," : " "));
+    if (has_fields)
+        HSD_TRY(put_fields(p, head, 0, is_tuple ? "," : " "));
     put(p, wrap ? ")" : "");
     return HSD_OK;
 }
