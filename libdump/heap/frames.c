@@ -70,11 +70,8 @@ hsd_status hsd_frame_measure(hsd_frame_window *window, uint64_t word, hsd_error 
 static hsd_status measure(hsd_dump *dump, const hsd_frame *frame, hsd_error *err,
                           hsd_object *holder, hsd_frame_extent *out)
 {
-    hsd_frame_window window;
     HSD_TRY(hsd_object_get(dump, frame->holder, err, holder));
-    window.dump = dump;
-    window.object = *holder;
-    window.first = window.count = 0;
+    hsd_frame_window window = {.dump = dump, .object = *holder};
     return hsd_frame_measure(&window, frame->word, err, out);
 }
 
