@@ -324,7 +324,9 @@ hsd_status hsd_partition_heap(hsd_dominators *tree, const hsd_leak_marks *marks,
                               uint64_t least_bytes, hsd_error *err, hsd_partition *out)
 {
     cutter cut = {tree, tree->graph, marks, least_bytes, out, hsd_graph_array(tree->graph, 1), {0}};
-    *out = (hsd_partition){.piece_of = tree->lower, .pieces.failed = !cut.chains};
+    *out = (hsd_partition){.piece_of = tree->lower};
+    if (!cut.chains)
+        return hsd_fail_memory(err);
     add_piece(&cut, HSD_LEAK_CONTAINER, 0);
     if (!out->pieces.failed) {
         measure_chains(&cut);
