@@ -1,12 +1,23 @@
 /* From operands to opened dumps. */
 #include "cli.h"
 
+#include <stdlib.h>
 #include <sys/resource.h>
 
+/* A command may open a dump more than once, and says each thing about it once. */
 static void warn(void *context, const char *dump_name, const char *text)
 {
+    static json_t *said;
+    char *line;
     (void)context;
-    cli_note("%s: %s", dump_name, text);
+    if (asprintf(&line, "%s: %s", dump_name, text) < 0)
+        return;
+    if (!said)
+        said = json_object();
+    if (!json_object_get(said, line))
+        cli_note("%s", line);
+    json_object_set_new_nocheck(said, line, json_true());
+    free(line);
 }
 
 hsd_open_options cli_open_options = {.progress = cli_progress, .warn = warn};
