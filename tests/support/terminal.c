@@ -43,7 +43,7 @@ void test_explore_start(const char *dump, const char *locale)
         "LC_ALL=$4 sh -c 'echo $$ >pid; exec \"$0\" explore \"$1\"' \"$1\" \"$2\"; "
         "status=$?; stty -g >after; echo STATUS=$status; wait";
     test_tmux(ARGS("-f", "/dev/null", "new-session", "-d", "-x", "150", "-y", "30", "sh", "-c",
-                   script, "sh", TEST_HSDUMP, dump, test_path(""), locale));
+                   script, "sh", (TEST_HSDUMP), dump, test_path(""), locale));
     test_see("Roots: ");
 }
 

@@ -57,6 +57,8 @@ Test(explore, leads_from_the_roots_to_the_needle)
     test_assert_contains(path, "Data.Map.Internal.Bin");
     test_press(ARGS("Left", "Left"));
     test_see(test_format("Object %s main:Main.Account", way[1]));
+    test_answer("f", needle);
+    test_see(test_format("Object %s main:Main.Needle", needle));
     test_explore_quit();
 }
 
@@ -93,7 +95,7 @@ Test(explore, saves_a_byte_array_and_replaces_no_file)
     test_explore_start(test_exhibit_graffiti(), "C.UTF-8");
     test_answer("f", "ARR_WORDS");
     test_press(ARGS("Enter"));
-    test_see("00 01 02 03");
+    test_see("00000000  00 01 02 03");
     test_answer("s", "saved");
     test_see("Saved 100,003 bytes");
     test_answer("s", "before");

@@ -16,7 +16,7 @@ static json_t *nodes_by_memlab(const char *dump, test_args disputed_ids)
     test_hsdump_ok(ARGS("convert", "--to", "heapsnapshot", "-o", snapshot, dump));
     test_run_ok(
         test_args_concat(
-            ARGS("node", TEST_SOURCE_DIR "/tests/web/read_snapshot.js", snapshot, nodes),
+            ARGS("node", (TEST_SOURCE_DIR "/tests/web/read_snapshot.js"), snapshot, nodes),
             disputed_ids),
         &(test_options){.dir = test_dir(), .env = ARGS(test_format("TMPDIR=%s", test_dir()))});
     return test_json_array(test_json_parse(test_read_file(nodes, NULL)), "nodes");

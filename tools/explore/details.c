@@ -137,7 +137,7 @@ static hsd_status add_summary(explorer *heap, page *shown, const hsd_closure *cl
 static void select_first_link(page *shown, size_t first)
 {
     for (size_t i = first; i < shown->count; i++)
-        if (shown->rows[i].link.kind == PAGE_OBJECT) {
+        if (shown->rows[i].link.kind == PAGE_OBJECT && shown->rows[i].link.first == 0) {
             shown->cursor = i;
             return;
         }
@@ -157,7 +157,8 @@ hsd_status explorer_fill_object(explorer *heap, page *shown, hsd_error *err)
     size_t summary_rows = shown->count;
     bool has_frames = holds_frames(closure.code->type);
     if (closure.code->type == HSD_TYPE_ARR_WORDS) {
-        page_add_heading(shown, "Bytes (s saves them)");
+        bool is_redacted = hsd_dump_text(heap->dump, "redacted") != NULL;
+        page_add_heading(shown, is_redacted ? "Bytes (redacted)" : "Bytes (s saves them)");
         EXPLORER_TRY(add_bytes(heap, shown, closure.id, err));
     } else if (closure.field_count > 0 && !(has_frames && shown->link.first > 0)) {
         page_add_heading(shown, "Fields");

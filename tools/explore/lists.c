@@ -119,7 +119,7 @@ static void add_step(page *shown, const hsd_path_step *step)
     page_add(shown, link, "%11s  %#-14" PRIx64 "  %s%s%s%s", hsd_text_count(step->count).text,
              object->address, object->name, step->name_count == 0 ? " and many others" : "",
              *object->location ? "  " : "", object->location);
-    for (size_t i = 0; i < step->name_count; i++)
+    for (size_t i = 0; step->count > 1 && i < step->name_count; i++)
         if (strcmp(step->names[i], object->name) != 0)
             page_add(shown, link, "%27s  with %s", "", step->names[i]);
 }

@@ -11,13 +11,26 @@ static const char *chosen_key(const hsd_report *report)
     return report->options.census.by ? report->options.census.by : "closure-type";
 }
 
+/* What an info table is and where it or a cost centre is written, since its band is an address. */
+static json_t *detail_json(const hsd_band *band)
+{
+    const char *what = band->details[0], *where = band->locations[0];
+    char *detail;
+    if (asprintf(&detail, "%s%s%s", what, *what && *where ? " " : "", where) < 0)
+        return NULL;
+    json_t *text = hsd_report_text(detail);
+    free(detail);
+    return text;
+}
+
 static json_t *census_json(hsd_report *report, const char *key, const hsd_census *census)
 {
     json_t *bands = json_array();
     for (size_t i = 0; i < census->band_count; i++) {
         const hsd_band *band = &census->bands[i];
-        json_t *row = json_pack("{so sI sI}", "name", hsd_report_text(band->name), "bytes",
-                                (json_int_t)band->bytes, "objects", (json_int_t)band->objects);
+        json_t *row = json_pack("{so so sI sI}", "name", hsd_report_text(band->name), "detail",
+                                detail_json(band), "bytes", (json_int_t)band->bytes, "objects",
+                                (json_int_t)band->objects);
         if (!hsd_report_append_within_budget(report, bands, row))
             break;
     }

@@ -67,7 +67,7 @@ function flameGraph(flame) {
   const search = searchBox('Search frames');
   const reset = element('button', { type: 'button' }, 'Reset zoom');
   const tally = element('output');
-  const readout = element('p', { class: 'readout' });
+  const readout = element('p', { class: 'readout one-line' });
   /** @type {Map<Frame, HTMLButtonElement>} */
   const drawn = new Map();
   let zoomed = root;
@@ -173,5 +173,5 @@ function flameGraph(flame) {
   reset.addEventListener('click', () => zoom(root));
   draw();
   return element('div', {},
-    element('div', { class: 'controls' }, search, reset, tally), graph, readout);
+    element('div', { class: 'controls' }, search, reset, tally), readout, graph);
 }

@@ -5,7 +5,7 @@
  * @typedef {{root: string, objects: number, bytes: number, is_mixed: boolean, is_held: boolean,
  *   address: string, value: string | null, steps: Step[]}} Path
  * @typedef {{name: string, location: string, count: number}} FrameRun
- * @typedef {{name: string, bytes: number, objects: number}} Band
+ * @typedef {{name: string, detail: string, bytes: number, objects: number}} Band
  * @typedef {{key: string, total_bytes: number, band_count: number, bands: Band[]}} Census
  * @typedef {{kind: string, retained_bytes: number, summary: string, remedy: string,
  *   location: string, root: string, holders: string[], address: string}} Suspect
@@ -102,7 +102,8 @@ function suspectsSection(suspects, liveBytes) {
     : 'None: nothing holds a large share of the heap in a way that leaks often do.';
   return section('suspects', 'Leak suspects', explanation, ...suspects.map((suspect) =>
     sized(suspect.retained_bytes, percentText(suspect.retained_bytes, liveBytes),
-      element('p', {}, element('span', { class: 'kind' }, suspect.kind), suspect.summary),
+      element('p', {}, element('span', { class: 'kind' }, suspect.kind),
+        suspect.summary.replace(/(?<=\d) (?=[kMGT]?B\b)/g, '\u00a0')),
       suspect.location && element('p', {}, nameOf(suspect.location)),
       suspect.root && stepList(suspect.root,
         suspect.holders.map((name) => ({ names: [name], count: 1 })), suspect.address),
@@ -158,7 +159,7 @@ function censusSection(censuses) {
     const { key, bands, band_count: all, total_bytes: total } = censuses[chooser.selectedIndex];
     /** @type {Column<Band>[]} */
     const columns = [
-      nameColumn('Band', (band) => band.name),
+      nameColumn('Band', (band) => (band.detail ? `${band.detail} (${band.name})` : band.name)),
       numberColumn('Objects', (band) => band.objects, countText),
       numberColumn('Bytes', (band) => band.bytes, bytesText),
       numberColumn('Share', (band) => band.bytes, (bytes) => meter(bytes, total)),

@@ -38,8 +38,12 @@ static void add_warnings(hsd_report *report)
                             "may be missing.");
     if (undecodable != 0 && undecodable != HSD_UNKNOWN)
         add_warning(report, "Some pointers did not decode, and what only they lead to is missing.");
+    if (report->options.census.only[0])
+        add_warning(report, "The first census, the chart and the diff count only the objects that "
+                            "pass the filters that were given.");
     if (dump->stored_objects < dump->schema.object_count)
-        add_warning(report, "The dump is cut short. These figures cover the part that is whole.");
+        add_warning(report,
+                    "The dump is cut short. The sections below cover the part that is whole.");
 }
 
 static json_t *command_line(const hsd_dump *dump)
