@@ -16,7 +16,8 @@ const char *test_see(const char *text)
 {
     for (double end = test_now() + TEST_PATIENCE_SECONDS;; test_pause_ms(POLL_MS)) {
         const char *shown = test_tmux(ARGS("capture-pane", "-p"));
-        if (strstr(shown, text))
+        /* A second look rules out a screen that is half drawn. */
+        if (strstr(shown, text) && strcmp(shown, test_tmux(ARGS("capture-pane", "-p"))) == 0)
             return shown;
         cr_assert(test_now() < end, "no \"%s\" in:\n%s", text, shown);
     }
