@@ -10,7 +10,9 @@
 #include <zstd.h>
 
 enum {
-    COMPRESSION_LEVEL = 1,
+    FAST_LEVEL = 1,
+    /* Tables do not grow with the heap, and are a fifth of a small dump. */
+    TABLE_LEVEL = 7,
     /* Below this, a frame's own entropy tables cost more than they save. */
     LEAST_FRAME_BYTES = 1024,
 };
@@ -35,7 +37,8 @@ static void write_bytes(hsd_sink *sink, const void *bytes, size_t size)
 
 void hsd_sink_open(hsd_sink *sink, int fd)
 {
-    *sink = (hsd_sink){.fd = fd, .workspace_bytes = 2 * ZSTD_estimateCCtxSize(COMPRESSION_LEVEL)};
+    *sink = (hsd_sink){
+        .fd = fd, .level = FAST_LEVEL, .workspace_bytes = 2 * ZSTD_estimateCCtxSize(TABLE_LEVEL)};
     sink->workspace = hsd_memory_take(sink->workspace_bytes);
     if (sink->workspace)
         sink->compressor = ZSTD_initStaticCCtx(sink->workspace, sink->workspace_bytes);
@@ -66,7 +69,7 @@ static void compress_frame(hsd_sink *sink, const hsd_buffer *content)
     if (!is_sound(sink) || content->size == 0)
         return;
     size_t size = ZSTD_compressCCtx(sink->compressor, sink->stored.data + sink->stored.size, bound,
-                                    content->data, content->size, COMPRESSION_LEVEL);
+                                    content->data, content->size, sink->level);
     if (ZSTD_isError(size))
         hsd_error_set(&sink->failure, HSD_E_NOMEM, "zstd: %s", ZSTD_getErrorName(size));
     else
@@ -110,7 +113,9 @@ void hsd_sink_put_parts(hsd_sink *sink, const char *type, uint32_t flags, const 
 
 void hsd_sink_put(hsd_sink *sink, const char *type, uint32_t flags, hsd_buffer *content)
 {
+    sink->level = TABLE_LEVEL;
     hsd_sink_put_parts(sink, type, flags, NULL, content, 1);
+    sink->level = FAST_LEVEL;
     hsd_buffer_free(content);
 }
 

@@ -8,7 +8,7 @@
 #include "hsdump/error.h"
 
 typedef struct {
-    int fd;
+    int fd, level;
     uint64_t written_bytes;
     hsd_error failure;
     void *workspace, *compressor;
@@ -24,7 +24,7 @@ void hsd_sink_close(hsd_sink *sink);
  * apart. keys may be NULL for zeroes. A part that failed to grow fails the sink. */
 void hsd_sink_put_parts(hsd_sink *sink, const char *type, uint32_t flags, const uint64_t *keys,
                         const hsd_buffer *parts, size_t count);
-/* The same for one part and no keys. Frees the content. */
+/* A table: one part and no keys, compressed harder. Frees the content. */
 void hsd_sink_put(hsd_sink *sink, const char *type, uint32_t flags, hsd_buffer *content);
 
 /* Writes the index and the end mark. */

@@ -31,8 +31,9 @@ static uint64_t resident_blocks(const hsd_capture *capture, uint64_t first, uint
 
 static void end_section(group_writer *writer)
 {
-    hsd_sink_put(&writer->capture->sink, HSD_SECTION_GROUPS, HSD_SECTION_REQUIRED,
-                 &writer->content);
+    hsd_sink_put_parts(&writer->capture->sink, HSD_SECTION_GROUPS, HSD_SECTION_REQUIRED, NULL,
+                       &writer->content, 1);
+    hsd_buffer_free(&writer->content);
     writer->next_address = 0;
 }
 

@@ -156,7 +156,30 @@ def others() -> None:
 
 def pandoc() -> None:
     program = compile_program(PROJECT / "tests/bench/Documents.hs")
-    print_figures("pandoc", measure([program, str(PROJECT / "SPEC.md"), "400"]))
+    print_figures("pandoc", measure([program, str(PROJECT / "SPEC.md"), "1200"]))
+
+
+def print_size(title: str, dumps: list[Path]) -> None:
+    infos = [ask(HSDUMP, "info", dump) for dump in dumps]
+    live, size = max((info["live_bytes"], info["file_bytes"]) for info in infos)
+    print(f"{title}: {live / 1e6:.1f} MB live, {size / 1e6:.2f} MB file, 1/{live / size:.1f}")
+
+
+def sizes() -> None:
+    """Heaps with nothing repeated on purpose."""
+    print()
+    with tempfile.TemporaryDirectory() as name:
+        pages = [PROJECT / "SPEC.md", *sorted(PROJECT.glob("docs/*.md"))]
+        run(HSDUMP, "run", "--every", "100ms", "--dir", name, "--", "pandoc", *pages)
+        print_size("Debian's pandoc on this manual", list(Path(name).glob("*.hsd")))
+        command = ["ghci", "-v0", str(PROJECT / "tests/programs/Accounts.hs")]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, bufsize=1) as ghci:
+            assert ghci.stdin and ghci.stdout
+            ghci.stdin.write("scramble 1\n")
+            ghci.stdout.readline()
+            run(HSDUMP, "capture", str(ghci.pid), "-o", Path(name) / "ghci")
+        print_size("GHCi with Accounts.hs loaded", [Path(name) / "ghci"])
 
 
 def overhead() -> None:
@@ -195,7 +218,7 @@ def shapes() -> None:
 
 
 def main() -> None:
-    usual = {part.__name__: part for part in (accounts, others, pandoc, overhead)}
+    usual = {part.__name__: part for part in (accounts, others, pandoc, sizes, overhead)}
     parts = usual | {part.__name__: part for part in (scale, shapes)}
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument(
