@@ -157,7 +157,9 @@ static hsd_status open_streams(hsd_decoder *decoder, const hsd_section *section,
         sizes[i] = hsd_cursor_varint(&cursor);
     for (size_t i = 0; i < HSD_SECTION_STREAMS; i++) {
         const uint8_t *bytes = hsd_cursor_take(&cursor, sizes[i]);
-        decoder->streams[i] = hsd_cursor_over(bytes, bytes ? sizes[i] : 0);
+        if (!bytes)
+            return hsd_section_fail(section, err, "stream %zu goes past its end", i);
+        decoder->streams[i] = hsd_cursor_over(bytes, sizes[i]);
     }
     if (!hsd_cursor_finished(&cursor))
         return hsd_section_fail(section, err, "its streams do not add up to its size");
@@ -270,7 +272,6 @@ static void get_references(hsd_decoder *decoder, hsd_chunk *chunk)
 {
     const uint32_t header_words = decoder->schema->header_words;
     const hsd_shape *shapes = shapes_of(decoder);
-    memset(&decoder->pointer_model, 0, sizeof decoder->pointer_model);
     memset(chunk->class_store.data, HSD_WORD_DATA, chunk->word_count);
     for (size_t i = 0; i < chunk->piece_count && !decoder->invalid; i++) {
         const hsd_piece *piece = &chunk->pieces[i];
@@ -298,7 +299,6 @@ static void get_headers(hsd_decoder *decoder, hsd_chunk *chunk)
 {
     const uint32_t header_words = decoder->schema->header_words;
     uint64_t *words = HSD_ITEMS(&chunk->word_store, uint64_t);
-    memset(&decoder->value_model, 0, sizeof decoder->value_model);
     for (size_t i = hsd_chunk_first_start(chunk); i < chunk->piece_count; i++)
         for (uint32_t at = 1; at < header_words; at++)
             words[chunk->pieces[i].first_word + at] =
@@ -308,7 +308,6 @@ static void get_headers(hsd_decoder *decoder, hsd_chunk *chunk)
 static void get_data(hsd_decoder *decoder, hsd_chunk *chunk)
 {
     const uint32_t header_words = decoder->schema->header_words;
-    memset(&decoder->value_model, 0, sizeof decoder->value_model);
     for (size_t i = 0; i < chunk->piece_count; i++) {
         const hsd_piece *piece = &chunk->pieces[i];
         const hsd_shape *shape = &shapes_of(decoder)[piece->shape];
@@ -338,6 +337,8 @@ static hsd_status decode_part(hsd_decoder *decoder, const hsd_section *section,
         return hsd_fail_memory(err);
     chunk->words = HSD_ITEMS(&chunk->word_store, uint64_t);
     chunk->classes = chunk->class_store.data;
+    memset(&decoder->pointer_model, 0, sizeof decoder->pointer_model);
+    memset(&decoder->value_model, 0, sizeof decoder->value_model);
     HSD_TRY(open_streams(decoder, section, err));
     get(decoder, chunk);
     return close_streams(decoder, section, err);
