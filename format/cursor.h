@@ -56,9 +56,9 @@ static inline uint8_t hsd_cursor_byte(hsd_cursor *cursor)
 static inline uint64_t hsd_cursor_word(hsd_cursor *cursor)
 {
     uint64_t word = 0;
-    const uint8_t *bytes = hsd_cursor_take(cursor, sizeof word);
-    if (bytes)
-        memcpy(&word, bytes, sizeof word);
+    if (hsd_cursor_left(cursor) >= sizeof word)
+        memcpy(&word, cursor->at, sizeof word);
+    hsd_cursor_take(cursor, sizeof word);
     return word;
 }
 

@@ -50,7 +50,8 @@ def compile_program(source: Path, linked: bool = True) -> str:
     folder = PROGRAMS / (source.stem + ("" if linked else "-plain"))
     folder.mkdir(parents=True, exist_ok=True)
     writer = ask(HSDUMP, "ghc-flags", "--dir", folder / "writer")["flags"] if linked else []
-    flags = ["-v0", "-O", "-threaded", "-rtsopts", "-with-rtsopts=-T", f"-i{source.parent}"]
+    # Without -I0 a program that idles goes on with major collections.
+    flags = ["-v0", "-O", "-threaded", "-rtsopts", "-with-rtsopts=-T -I0", f"-i{source.parent}"]
     output = ["-outputdir", folder, "-o", folder / source.stem]
     subprocess.run(["ghc", *flags, *map(str, output), str(source), *writer], check=True)
     return str(folder / source.stem)
