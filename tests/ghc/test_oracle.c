@@ -11,7 +11,7 @@ static const char *dump_and_compare(test_zoo *zoo)
     return dump;
 }
 
-static void equals_the_rts_census(test_way way)
+static test_zoo *equals_the_rts_census(test_way way)
 {
     test_zoo *zoo = test_zoo_start(way, (test_zoo_options){.linkage = TEST_LINKED,
                                                            .rts_census = true,
@@ -24,11 +24,12 @@ static void equals_the_rts_census(test_way way)
     test_zoo_tell(zoo, "busy");
     dump_and_compare(zoo);
     test_zoo_finish(zoo);
+    return zoo;
 }
 
-#define ORACLE_TEST(name, ghc_flags, rts_flags)                         \
-    Test(oracle, name)                                                  \
-    {                                                                   \
-        equals_the_rts_census((test_way){#name, ghc_flags, rts_flags}); \
+#define ORACLE_TEST(name, ghc_flags, rts_flags)                                              \
+    Test(oracle, name)                                                                       \
+    {                                                                                        \
+        test_zoo_must_agree(equals_the_rts_census, (test_way){#name, ghc_flags, rts_flags}); \
     }
 TEST_COPYING_WAYS(ORACLE_TEST)

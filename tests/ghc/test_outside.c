@@ -89,7 +89,7 @@ static void finds_known_contents(test_way way)
     test_zoo_finish(zoo);
 }
 
-static void equals_the_runtimes_census(test_way way)
+static test_zoo *equals_the_runtimes_census(test_way way)
 {
     test_zoo *zoo =
         test_zoo_start(way, (test_zoo_options){.linkage = TEST_STRIPPED, .rts_census = true});
@@ -101,6 +101,7 @@ static void equals_the_runtimes_census(test_way way)
     test_zoo_check_against_rts(zoo, capture.dump, first);
     cr_assert_str_eq(test_json_text(test_hsdump_json(ARGS("info", capture.dump)), "heap_profile"),
                      "T");
+    return zoo;
 }
 
 #define CONTENTS_TEST(name, ghc_flags, rts_flags)                      \
@@ -111,10 +112,10 @@ static void equals_the_runtimes_census(test_way way)
 TEST_COPYING_WAYS(CONTENTS_TEST)
 TEST_NONMOVING_WAYS(CONTENTS_TEST)
 
-#define CENSUS_TEST(name, ghc_flags, rts_flags)                              \
-    Test(census, name)                                                       \
-    {                                                                        \
-        equals_the_runtimes_census((test_way){#name, ghc_flags, rts_flags}); \
+#define CENSUS_TEST(name, ghc_flags, rts_flags)                                                   \
+    Test(census, name)                                                                            \
+    {                                                                                             \
+        test_zoo_must_agree(equals_the_runtimes_census, (test_way){#name, ghc_flags, rts_flags}); \
     }
 TEST_COPYING_WAYS(CENSUS_TEST)
 

@@ -59,17 +59,26 @@ stacks = void . blocked $ do
   held <- marks InHandler 7
   mask_ (descend 20000) `onException` use held
 
+-- | For a value with two referrers. The parallel collector takes no lock to copy a constructor, so
+-- it may give each of them a copy; a variable it copies once.
+shield :: a -> IO (IORef a)
+shield = newIORef
+
 -- | One thread waits in 'retry', and one stands inside nested, uncommitted transactions.
 transactions :: IO ()
 transactions = do
-  variables <- marks InTVar 40 >>= mapM newTVarIO
+  variables <- marks InTVar 40 >>= mapM (shield >=> newTVarIO)
   keep variables
   _ <- blocked (atomically (mapM_ readTVar variables >> retry))
   void . blocked . atomically $ do
-    forM_ (zip [1 ..] variables) $ \(i, variable) -> writeTVar variable $! InTransaction i
+    forM_ (zip [1 ..] variables) $ \(i, variable) ->
+      unsafeIOToSTM (shield $! InTransaction i) >>= writeTVar variable
     catchSTM (unsafeIOToSTM park `orElse` retry) (\e -> throwSTM (e :: ErrorCall))
 
-newtype Thrown = Thrown [Mark] deriving (Show)
+newtype Thrown = Thrown (IORef [Mark])
+
+instance Show Thrown where
+  show _ = "Thrown"
 
 instance Exception Thrown
 
@@ -81,7 +90,7 @@ mvars = do
   forM_ (zip [1 .. 12] boxes) $ \(i, box) -> blocked (putMVar box $! BeingPut i)
   replicateM_ 3 (blocked (readMVar empty))
   deaf <- blocked (uninterruptibleMask_ park)
-  keep =<< blocked (marks BeingThrown 5 >>= throwTo deaf . Thrown)
+  keep =<< blocked (marks BeingThrown 5 >>= shield >>= throwTo deaf . Thrown)
 
 -- | Nothing refers to the weak pointers themselves: their keys hold the values and finalizers.
 weaks :: IO ()

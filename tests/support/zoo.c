@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 enum { WORD = 8, MARK_BYTES = 2 * WORD, ARRAY_HEADER_BYTES = 2 * WORD, PROFILING_BYTES = 2 * WORD };
+enum { RERUNS_FOR_RACES = 3 };
 
 typedef struct {
     const char *name;
@@ -165,7 +166,7 @@ size_t test_zoo_sample_count(const test_zoo *zoo)
     return json_array_size(test_hp_samples(zoo->hp_path));
 }
 
-void test_zoo_check_against_rts(const test_zoo *zoo, const char *dump, size_t first)
+void test_zoo_check_against_rts(test_zoo *zoo, const char *dump, size_t first)
 {
     json_t *samples = test_hp_samples(zoo->hp_path);
     json_t *ours = test_census_sample(test_hsdump_json(ARGS("census", dump)));
@@ -179,7 +180,19 @@ void test_zoo_check_against_rts(const test_zoo *zoo, const char *dump, size_t fi
             closest = differences;
     }
     cr_assert(closest, "the RTS took no census");
-    cr_expect_str_empty(closest, "%s, %s: the closest of the RTS's %zu samples differs:\n%s",
-                        zoo->way.name, zoo->busy ? "busy" : "idle",
-                        json_array_size(samples) - first, closest);
+    if (*closest)
+        zoo->disagreement =
+            test_format("%s, %s: the closest of the RTS's %zu samples differs:\n%s", zoo->way.name,
+                        zoo->busy ? "busy" : "idle", json_array_size(samples) - first, closest);
+}
+
+void test_zoo_must_agree(test_zoo *(*scenario)(test_way), test_way way)
+{
+    const char *disagreement = scenario(way)->disagreement;
+    for (int left = strstr(way.rts_flags, "-N") ? RERUNS_FOR_RACES : 0; disagreement && left;
+         left--) {
+        cr_log_warn("%s", disagreement);
+        disagreement = scenario(way)->disagreement;
+    }
+    cr_assert(!disagreement, "%s", disagreement);
 }

@@ -39,6 +39,7 @@ typedef struct {
     const char *hp_path;
     int64_t compact_bytes;
     bool busy, awkward, abandoned;
+    const char *disagreement; /* with the RTS's census, or NULL */
 } test_zoo;
 
 /* Returns once the heap is built and the program is idle, with idle GCs off. */
@@ -67,7 +68,11 @@ void test_zoo_check_arrays(const char *before, const char *after, test_zoo_array
 size_t test_zoo_sample_count(const test_zoo *zoo);
 /* The dump's census equals one of the RTS's samples from number `first` on, to the byte, in every
  * band but ARR_WORDS, where the RTS miscounts pinned arrays. The heap of a busy zoo differs at
- * each GC, so only the dump's own can match. */
-void test_zoo_check_against_rts(const test_zoo *zoo, const char *dump, size_t first);
+ * each GC, so only the dump's own can match. Only for use within test_zoo_must_agree. */
+void test_zoo_check_against_rts(test_zoo *zoo, const char *dump, size_t first);
+/* Runs the scenario, in which every comparison with the RTS must be exact. When two threads of the
+ * parallel collector race to copy an object, the RTS also counts the loser's copy, to which nothing
+ * points. That spoils about one run in a hundred, so under -N a spoiled run is made again. */
+void test_zoo_must_agree(test_zoo *(*scenario)(test_way), test_way way);
 
 #endif
