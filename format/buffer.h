@@ -20,6 +20,9 @@ typedef struct {
 
 enum { HSD_VARINT_MAX_BYTES = 10 };
 
+/* For the body of a loop over every word of a heap, which the compiler would rather call. */
+#define HSD_HOT static inline __attribute__((always_inline))
+
 #define HSD_ITEMS(buffer, type) ((type *)(void *)(buffer)->data)
 #define HSD_COUNT(buffer, type) ((buffer)->size / sizeof(type))
 #define HSD_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
@@ -47,8 +50,11 @@ static inline void hsd_buffer_put(hsd_buffer *buffer, const void *bytes, size_t 
 
 static inline void hsd_buffer_put_byte(hsd_buffer *buffer, uint8_t byte)
 {
-    if (hsd_buffer_reserve(buffer, 1))
-        buffer->data[buffer->size++] = byte;
+    size_t size = buffer->size;
+    if (size < buffer->capacity || hsd_buffer_grow(buffer, 1)) {
+        buffer->size = size + 1;
+        buffer->data[size] = byte;
+    }
 }
 
 static inline void hsd_buffer_put_word(hsd_buffer *buffer, uint64_t word)

@@ -113,7 +113,7 @@ static inline unsigned width_of(uint64_t code)
     return code ? (unsigned)(71 - __builtin_clzll(code)) / 8 : 0;
 }
 
-static inline void put_value(value_coder *coder, uint32_t column, uint64_t value)
+HSD_HOT void put_value(value_coder *coder, uint32_t column, uint64_t value)
 {
     uint64_t *column_last = &coder->model.columns[column % HSD_COLUMN_STATES];
     uint64_t code = hsd_zigzag(value - *column_last), other = hsd_zigzag(value);
@@ -139,8 +139,8 @@ static inline void put_value(value_coder *coder, uint32_t column, uint64_t value
     }
 }
 
-static inline hsd_pointer_mode put_static_target(hsd_pointer_model *model, hsd_buffer *operands,
-                                                 hsd_id target)
+HSD_HOT hsd_pointer_mode put_static_target(hsd_pointer_model *model, hsd_buffer *operands,
+                                           hsd_id target)
 {
     hsd_id *slot = &model->statics[target % HSD_STATIC_CACHE_SLOTS];
     if (*slot == target) {
@@ -152,8 +152,8 @@ static inline hsd_pointer_mode put_static_target(hsd_pointer_model *model, hsd_b
     return HSD_POINTER_STATIC;
 }
 
-static inline hsd_pointer_mode put_heap_target(hsd_pointer_model *model, hsd_buffer *operands,
-                                               uint32_t column, hsd_id self, hsd_id target)
+HSD_HOT hsd_pointer_mode put_heap_target(hsd_pointer_model *model, hsd_buffer *operands,
+                                         uint32_t column, hsd_id self, hsd_id target)
 {
     hsd_id *column_last = &model->columns[column % HSD_COLUMN_STATES].last;
     uint64_t *stride = &model->columns[column % HSD_COLUMN_STATES].stride;
@@ -182,8 +182,7 @@ static inline hsd_pointer_mode put_heap_target(hsd_pointer_model *model, hsd_buf
     return mode;
 }
 
-static inline void put_pointer(hsd_encoder *encoder, uint32_t column, uint64_t word,
-                               uint64_t reference)
+HSD_HOT void put_pointer(hsd_encoder *encoder, uint32_t column, uint64_t word, uint64_t reference)
 {
     hsd_buffer *operands = stream(&encoder->pointers, hsd_operand_stream(column));
     hsd_id target = hsd_reference_id(reference);
@@ -223,10 +222,15 @@ static void put_position(hsd_encoder *encoder, const hsd_object_head *head)
     }
 }
 
-static inline void start_object(hsd_encoder *encoder, const hsd_object_head *head,
-                                const uint64_t *words)
+static void put_header(hsd_encoder *encoder, uint32_t shape, const uint64_t *words)
 {
     uint32_t header_words = encoder->schema->header_words;
+    for (uint32_t i = 1; i < header_words; i++)
+        put_value(&encoder->headers, hsd_header_column(header_words, shape, i), words[i]);
+}
+
+HSD_HOT void start_object(hsd_encoder *encoder, const hsd_object_head *head, const uint64_t *words)
+{
     if (encoder->words >= encoder->chunk_words || encoder->next_id == encoder->schema->static_count)
         end_chunk(encoder);
     if (encoder->words == 0)
@@ -234,8 +238,8 @@ static inline void start_object(hsd_encoder *encoder, const hsd_object_head *hea
     if (head->address != encoder->next_address || head->zone != encoder->zone)
         put_position(encoder, head);
     hsd_buffer_put_varint(&encoder->objects[OBJECTS_TOKENS], HSD_TOKEN_FIRST_SHAPE + head->shape);
-    for (uint32_t i = 1; i < header_words; i++)
-        put_value(&encoder->headers, hsd_header_column(header_words, head->shape, i), words[i]);
+    if (encoder->schema->header_words > 1)
+        put_header(encoder, head->shape, words);
     encoder->next_address = head->address + head->size_words * sizeof *words;
     encoder->next_id++;
 }

@@ -10,6 +10,7 @@
 enum {
     HSD_CELL_BYTES = 64 * HSD_WORD_BYTES,
     HSD_BLOCK_CELLS = HSD_BLOCK_BYTES / HSD_CELL_BYTES,
+    HSD_RECENT_SLOTS = 1024,
 };
 
 /* One bit for each of 64 words of the heap. */
@@ -66,6 +67,9 @@ typedef struct {
     hsd_buffer static_words;  /* the static object last loaded */
     hsd_buffer static_bitmap; /* the static function last asked for its arguments */
 
+    /* In front of the two maps. Neighbours, such as the static characters, never collide here. */
+    hsd_map_slot recent_tables[HSD_RECENT_SLOTS], recent_statics[HSD_RECENT_SLOTS];
+
     hsd_buffer roots; /* of hsd_extra_root */
     hsd_schema schema;
     uint64_t live_words, live_objects, undecodable_pointers;
@@ -91,6 +95,12 @@ static inline bool hsd_block_holds_closures(const hsd_block *block)
     return block->kind != HSD_BLOCK_FREE && block->kind != HSD_BLOCK_RUNTIME;
 }
 
+/* Static closures and info tables take two words or more. */
+static inline hsd_map_slot *hsd_recent(hsd_map_slot *slots, uint64_t address)
+{
+    return &slots[address / (2 * HSD_WORD_BYTES) % HSD_RECENT_SLOTS];
+}
+
 /* groups.c: fills `blocks`, and writes the groups and what is resident. */
 void hsd_capture_groups(hsd_capture *capture);
 /* The region that owns a block of a compact group. */
@@ -98,12 +108,15 @@ uint64_t hsd_capture_region_of(const hsd_capture *capture, uint64_t address);
 void hsd_capture_write_regions(hsd_capture *capture);
 
 /* tables.c */
-hsd_traced_table *hsd_capture_add_table(hsd_capture *capture, uint64_t info_pointer);
+hsd_traced_table *hsd_capture_find_table(hsd_capture *capture, uint64_t info_pointer);
 /* NULL if there is no info table there. Tables never move. */
-static inline hsd_traced_table *hsd_capture_table(hsd_capture *capture, uint64_t info_pointer)
+HSD_HOT hsd_traced_table *hsd_capture_table(hsd_capture *capture, uint64_t info_pointer)
 {
-    const uint64_t *known = hsd_map_find(&capture->tables, info_pointer);
-    return known ? (hsd_traced_table *)*known : hsd_capture_add_table(capture, info_pointer);
+    hsd_map_slot *recent = hsd_recent(capture->recent_tables, info_pointer);
+    if (recent->key != info_pointer)
+        *recent =
+            (hsd_map_slot){info_pointer, (uint64_t)hsd_capture_find_table(capture, info_pointer)};
+    return (hsd_traced_table *)recent->value;
 }
 /* Ranks the tables in use, and writes them and their shapes. */
 void hsd_capture_write_tables(hsd_capture *capture);
@@ -125,16 +138,18 @@ void hsd_capture_write_roots(hsd_capture *capture);
 
 /* trace.c: marks all that the roots reach, and gives it ids. */
 hsd_status hsd_capture_trace(hsd_capture *capture, hsd_error *err);
-uint64_t hsd_capture_rare_reference(const hsd_capture *capture, uint64_t pointer);
+uint64_t hsd_capture_rare_reference(hsd_capture *capture, uint64_t pointer);
 
 /* After the trace: the reference for a pointer, or HSD_NO_TARGET. */
-static inline uint64_t hsd_capture_reference(const hsd_capture *capture, uint64_t pointer)
+HSD_HOT uint64_t hsd_capture_reference(hsd_capture *capture, uint64_t pointer)
 {
     uint64_t offset = pointer - capture->heap_start;
     unsigned tag = pointer & HSD_TAG_MASK;
     if (offset >= capture->heap_bytes) {
-        const uint64_t *known = hsd_map_find(&capture->statics, pointer - tag);
-        return known && *known ? hsd_reference(*known - 1, tag) : HSD_NO_TARGET;
+        const hsd_map_slot *recent = hsd_recent(capture->recent_statics, pointer);
+        return recent->key == pointer - tag && recent->value
+                   ? hsd_reference(recent->value - 1, tag)
+                   : hsd_capture_rare_reference(capture, pointer);
     }
     const hsd_cell *cell = &capture->cells[offset / HSD_CELL_BYTES];
     uint64_t bit = (uint64_t)1 << offset % HSD_CELL_BYTES / HSD_WORD_BYTES;

@@ -38,10 +38,10 @@ static void encode_span(void *context, hsd_word_class word_class, const uint64_t
     }
 }
 
-static inline void encode_fixed(const chunk_writer *writer, uint64_t address, uint32_t zone,
-                                const hsd_traced_table *traced, const uint64_t *words)
+HSD_HOT void encode_fixed(const chunk_writer *writer, uint64_t address, uint32_t zone,
+                          const hsd_traced_table *traced, const uint64_t *words)
 {
-    const hsd_capture *capture = writer->capture;
+    hsd_capture *capture = writer->capture;
     const uint64_t *pointers = words + capture->schema.header_words + traced->shape.unused_words;
     uint64_t references[HSD_FIXED_MAX_WORDS];
     for (uint32_t i = 0; i < traced->shape.pointer_words; i++)
@@ -75,6 +75,8 @@ static bool encode_block(chunk_writer *writer, uint64_t index)
             uint64_t address = capture->heap_start + cell * HSD_CELL_BYTES +
                                (uint64_t)__builtin_ctzll(starts) * HSD_WORD_BYTES;
             const uint64_t *words = hsd_capture_words(capture, address);
+            /* The processor's own prefetching stops at the end of each page. */
+            __builtin_prefetch((const void *)((uintptr_t)words + HSD_BLOCK_BYTES));
             const hsd_traced_table *traced = hsd_capture_table(capture, words[0]);
             if (traced && traced->shape.size_words)
                 encode_fixed(writer, address, zone, traced, words);

@@ -63,11 +63,14 @@ static hsd_traced_table *read_table(hsd_capture *capture, uint64_t info_pointer)
     return traced;
 }
 
-hsd_traced_table *hsd_capture_add_table(hsd_capture *capture, uint64_t info_pointer)
+hsd_traced_table *hsd_capture_find_table(hsd_capture *capture, uint64_t info_pointer)
 {
     if (info_pointer == 0 || hsd_capture_in_heap(capture, info_pointer))
         return NULL;
-    uint64_t *known = hsd_map_insert(&capture->tables, info_pointer);
+    uint64_t *known = hsd_map_find(&capture->tables, info_pointer);
+    if (known)
+        return (hsd_traced_table *)*known;
+    known = hsd_map_insert(&capture->tables, info_pointer);
     if (!known) {
         capture->out_of_memory = true;
         return NULL;

@@ -4,21 +4,24 @@
 #include "format/fail.h"
 #include "libdump/capture/capture.h"
 
-enum { BLOCKS_BETWEEN_CHECKS = 1 << 18 };
+enum { BLOCKS_BETWEEN_CHECKS = 1 << 18, CACHE_LINE_BYTES = 64 };
 
 static void mark_static(hsd_capture *capture, uint64_t address)
 {
+    hsd_recent(capture->recent_statics, address)->key = address;
     if (address == 0 || hsd_map_find(&capture->statics, address))
         return;
     capture->out_of_memory |= !hsd_map_insert(&capture->statics, address);
     hsd_buffer_put_word(&capture->static_order, address);
 }
 
-static inline void mark(hsd_capture *capture, uint64_t pointer)
+HSD_HOT void mark(hsd_capture *capture, uint64_t pointer)
 {
     uint64_t offset = pointer - capture->heap_start;
     if (offset >= capture->heap_bytes) {
-        mark_static(capture, pointer & ~(uint64_t)HSD_TAG_MASK);
+        uint64_t address = pointer & ~(uint64_t)HSD_TAG_MASK;
+        if (hsd_recent(capture->recent_statics, address)->key != address)
+            mark_static(capture, address);
         return;
     }
     hsd_cell *cell = &capture->cells[offset / HSD_CELL_BYTES];
@@ -29,6 +32,8 @@ static inline void mark(hsd_capture *capture, uint64_t pointer)
     if (!cell->unscanned) {
         hsd_block *block = &capture->blocks[offset / HSD_BLOCK_BYTES];
         if (!block->unscanned_cells) {
+            __builtin_prefetch(cell + HSD_BLOCK_CELLS);
+            __builtin_prefetch(cell + HSD_BLOCK_CELLS + HSD_BLOCK_CELLS / 2);
             uint64_t tail = capture->queue_head + capture->queue_length++;
             capture->queue[tail < capture->block_count ? tail : tail - capture->block_count] =
                 (uint32_t)(offset / HSD_BLOCK_BYTES);
@@ -112,6 +117,16 @@ static inline bool scan_quickly(hsd_capture *capture, uint64_t offset)
     return true;
 }
 
+/* The processor cannot guess which block comes next. A cell at a time spreads the loads.
+ * Unless this is inlined by force, GCC drops the call as having no effect. */
+HSD_HOT void prefetch_next_block(const hsd_capture *capture, unsigned nth)
+{
+    uint64_t cell = (uint64_t)capture->queue[capture->queue_head] * HSD_BLOCK_CELLS + nth;
+    __builtin_prefetch(&capture->cells[cell]);
+    for (size_t at = 0; at < HSD_CELL_BYTES; at += CACHE_LINE_BYTES)
+        __builtin_prefetch(capture->heap + cell * HSD_CELL_BYTES + at);
+}
+
 static void scan_block(hsd_capture *capture, uint64_t index)
 {
     hsd_block *block = &capture->blocks[index];
@@ -125,6 +140,7 @@ static void scan_block(hsd_capture *capture, uint64_t index)
         unsigned nth = (unsigned)__builtin_ctz(block->unscanned_cells);
         hsd_cell *cell = &capture->cells[index * HSD_BLOCK_CELLS + nth];
         uint64_t cell_offset = index * HSD_BLOCK_BYTES + (uint64_t)nth * HSD_CELL_BYTES, bad = 0;
+        prefetch_next_block(capture, nth);
         while (cell->unscanned) {
             uint64_t batch = cell->unscanned;
             for (uint64_t left = batch; left; left &= left - 1) {
@@ -191,8 +207,16 @@ hsd_status hsd_capture_trace(hsd_capture *capture, hsd_error *err)
     return hsd_capture_check(capture, err);
 }
 
-uint64_t hsd_capture_rare_reference(const hsd_capture *capture, uint64_t pointer)
+uint64_t hsd_capture_rare_reference(hsd_capture *capture, uint64_t pointer)
 {
+    if (!hsd_capture_in_heap(capture, pointer)) {
+        uint64_t address = pointer & ~(uint64_t)HSD_TAG_MASK;
+        const uint64_t *known = hsd_map_find(&capture->statics, address);
+        if (!known || !*known)
+            return HSD_NO_TARGET;
+        *hsd_recent(capture->recent_statics, address) = (hsd_map_slot){address, *known};
+        return hsd_reference(*known - 1, pointer & HSD_TAG_MASK);
+    }
     uint64_t moved = hsd_capture_forwarded(capture, pointer);
     if (moved == pointer || hsd_capture_forwarded(capture, moved) != moved)
         return HSD_NO_TARGET;
