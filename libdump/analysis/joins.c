@@ -70,6 +70,27 @@ static bool find_member(const reduction *r, const ranked_set *set, hsd_node *nod
     return false;
 }
 
+/* Any referrer will do as a join's parent, so this may read the edges as they lie. */
+static void find_joins(reduction *r)
+{
+    const hsd_graph *graph = r->graph;
+    hsd_node *parents = r->parents;
+    memset(parents, 0xff, (size_t)graph->top * sizeof *parents);
+    for (hsd_node node = 0; node <= graph->top; node++)
+        for (hsd_nodes to = hsd_graph_successors(graph, node); to.at < to.end; to.at++) {
+            if (*to.at == node || parents[*to.at] == node)
+                continue;
+            if (parents[*to.at] != HSD_NO_NODE)
+                hsd_bit_set(r->joins.bits, *to.at);
+            parents[*to.at] = node;
+        }
+    for (hsd_node node = 0; node < graph->static_count; node++)
+        if (hsd_graph_is_constant(graph, node))
+            parents[node] = graph->top;
+    parents[graph->top] = graph->top;
+    hsd_bit_set(r->joins.bits, graph->top);
+}
+
 /* Marks the way up from a node. Returns where it stopped: at a join or at an earlier way. */
 static hsd_node mark_way(reduction *r, hsd_node node)
 {
@@ -210,10 +231,8 @@ hsd_status hsd_settle_joins(const hsd_graph *graph, hsd_node *dominators, hsd_er
                    .skeleton.bits = hsd_graph_bits(graph),
                    .leads = hsd_graph_bits(graph)};
     bool ok = r.joins.bits && r.skeleton.bits && r.leads;
-    if (ok) {
-        hsd_graph_find_parents(graph, dominators, r.joins.bits);
-        hsd_bit_set(r.joins.bits, graph->top);
-    }
+    if (ok)
+        find_joins(&r);
     hsd_status status =
         ok && merge_edges(&r) && make_skeleton(&r) ? solve_skeleton(&r, err) : hsd_fail_memory(err);
     void *arrays[] = {r.joins.bits, r.joins.before, r.skeleton.bits, r.skeleton.before, r.leads};

@@ -92,3 +92,9 @@ uint64_t hsd_memory_headroom(pid_t pid)
     hsd_buffer_free(&membership);
     return least;
 }
+
+uint64_t hsd_memory_taken(void)
+{
+    uint64_t kib = number_in("/proc/self", "status", "RssAnon:");
+    return kib == HSD_UNKNOWN ? 0 : kib * 1024;
+}

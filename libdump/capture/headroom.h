@@ -10,4 +10,7 @@
  * UINT64_MAX if nothing can be read. Does not call malloc. */
 uint64_t hsd_memory_headroom(pid_t pid);
 
+/* The anonymous memory that the caller holds, or 0 if that cannot be read. */
+uint64_t hsd_memory_taken(void);
+
 #endif

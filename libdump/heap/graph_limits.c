@@ -1,31 +1,15 @@
 /* Refuses work on a graph that cannot fit, before the system has to kill it. */
 #include "hsdump/text.h"
+#include "libdump/capture/headroom.h"
 #include "libdump/heap/graph.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 enum { MEGABYTE = 1000 * 1000, TABLES_AND_CHUNKS_BYTES = 16 * MEGABYTE };
-
-/* The figure of a line such as "MemAvailable: 12 kB", or HSD_UNKNOWN. */
-static uint64_t bytes_in_proc(const char *path, const char *label)
-{
-    uint64_t bytes = HSD_UNKNOWN;
-    FILE *file = fopen(path, "re");
-    for (char line[128]; file && fgets(line, sizeof line, file);)
-        if (strncmp(line, label, strlen(label)) == 0)
-            bytes = strtoull(line + strlen(label), NULL, 10) * 1024;
-    if (file)
-        fclose(file);
-    return bytes;
-}
 
 /* What this process has already taken counts as free: it is part of the need. */
 static uint64_t free_bytes(void)
 {
-    uint64_t available = bytes_in_proc("/proc/meminfo", "MemAvailable:");
-    uint64_t taken = bytes_in_proc("/proc/self/status", "RssAnon:");
-    return available == HSD_UNKNOWN || taken == HSD_UNKNOWN ? available : available + taken;
+    uint64_t room = hsd_memory_headroom(0);
+    return room == UINT64_MAX ? room : room + hsd_memory_taken();
 }
 
 static hsd_status afford(const hsd_dump *dump, uint64_t bytes, hsd_error *err)
@@ -34,11 +18,12 @@ static hsd_status afford(const hsd_dump *dump, uint64_t bytes, hsd_error *err)
     bytes += TABLES_AND_CHUNKS_BYTES;
     if (bytes <= limit)
         return HSD_OK;
-    return hsd_fail(
-        err, HSD_E_NOMEM, "%s: this work on %s objects needs about %s MB of memory, and %s %s",
-        dump->name, hsd_text_count(dump->stored_objects).text,
-        hsd_text_count((bytes + MEGABYTE - 1) / MEGABYTE).text,
-        asked ? "--max-memory allows" : "the machine can spare", hsd_text_bytes(limit).text);
+    return hsd_fail(err, HSD_E_NOMEM,
+                    "%s: this work on %s objects needs about %s MB of memory, and %s %s",
+                    dump->name, hsd_text_count(dump->stored_objects).text,
+                    hsd_text_count((bytes + MEGABYTE - 1) / MEGABYTE).text,
+                    asked ? "--max-memory allows" : "the machine or its cgroup can spare",
+                    hsd_text_bytes(limit).text);
 }
 
 hsd_status hsd_dump_afford(const hsd_dump *dump, uint64_t bytes_per_object, hsd_error *err)
