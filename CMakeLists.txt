@@ -22,6 +22,9 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 add_compile_definitions(_GNU_SOURCE HSD_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes $<$<BOOL:${HSDUMP_WERROR}>:-Werror>)
+# No installed file names the folders that it was built in.
+add_compile_options(
+  -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -ffile-prefix-map=${PROJECT_BINARY_DIR}=./build)
 
 add_library(hsdump_sanitizers INTERFACE)
 if(HSDUMP_SANITIZE)

@@ -32,6 +32,25 @@ static const char *small_dump(void)
     return test_signal_dump(program);
 }
 
+/* The manual is left out: it is copied as it is, and a folder may bear the name of an example's. */
+static void assert_names_no_folder_of_the_build(const char *tree)
+{
+    for (test_args folder = ARGS(TEST_SOURCE_DIR, plain_build()); *folder; folder++) {
+        const char *pattern = test_format("(?<![\\w.}])\\Q%s\\E(?![\\w.-])", *folder);
+        test_result found = test_run(ARGS("grep", "-rlaP", "--exclude-dir=doc", pattern, tree),
+                                     &(test_options){.env = ARGS("LC_ALL=C")});
+        test_assert_status(found, 1);
+    }
+    cr_assert_str_eq(shell(tree, "find . -type l \\( -lname '/*' -o -xtype l \\)"), "");
+}
+
+Test(install, no_file_refers_to_the_checkout_or_the_first_prefix)
+{
+    const char *dir = moved_install();
+    assert_names_no_folder_of_the_build(dir);
+    test_assert_status(test_run(ARGS("grep", "-rlF", dir, dir), NULL), 1);
+}
+
 Test(install, the_example_builds_with_pkg_config_and_cmake)
 {
     static const char lists[] =
@@ -92,6 +111,7 @@ Test(install, the_main_job_runs_from_the_deb)
                    "ghc -v0 Leak.hs $(usr/bin/hsdump ghc-flags --dir writer)",
                    plain_build()));
     test_assert_contains(shell(dir, "dpkg-deb -f hsdump_*.deb Depends"), "libarchive");
+    assert_names_no_folder_of_the_build(test_format("%s/usr", dir));
     test_process *program =
         test_start(ARGS(test_format("%s/Leak", dir)), &(test_options){.dir = dir});
     test_await_out(program, "");
