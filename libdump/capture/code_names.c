@@ -67,6 +67,11 @@ static bool may_have_provenance(const hsd_subject *subject)
     return true;
 }
 
+bool hsd_is_runtime_name(const char *text)
+{
+    return strchr(text, '_') && !text[strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")];
+}
+
 /* Most of the runtime's PRIM tables carry a name as constructors do, which outlasts stripping. The
  * others have code in that place, which does not lead to a word in capitals. */
 static void name_primitive(hsd_capture *capture, hsd_name_search *search, hsd_code_name *name)
@@ -83,7 +88,7 @@ static void name_primitive(hsd_capture *capture, hsd_name_search *search, hsd_co
                        sizeof distance))
         return;
     hsd_subject_read_text(subject, name->address + (uint64_t)(int64_t)distance, text, sizeof text);
-    if (strchr(text, '_') && !text[strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")]) {
+    if (hsd_is_runtime_name(text)) {
         name->symbol = hsd_name_search_keep(search, text, sizeof text);
         name->relation = HSD_SYMBOL_EXACT;
     }

@@ -45,4 +45,7 @@ void hsd_subject_read_text(const hsd_subject *subject, uint64_t address, char *o
 /* symbols.c */
 void hsd_find_symbols(hsd_name_search *search);
 
+/* Whether the text is like END_TSO_QUEUE, as the runtime names its own closures. */
+bool hsd_is_runtime_name(const char *text);
+
 #endif

@@ -1,6 +1,7 @@
 /* The info tables that a trace meets: each is read once, and written if something live uses it. */
 #include "format/memory.h"
 #include "libdump/capture/capture.h"
+#include "libdump/capture/code_names.h"
 #include "libdump/capture/procfs.h"
 
 enum { SLAB_BYTES = 1 << 18, MOST_STRING_BYTES = 1 << 16, STRING_STEP_BYTES = 64 };
@@ -37,6 +38,17 @@ void hsd_capture_free_tables(hsd_capture *capture)
     hsd_map_free(&capture->tables);
 }
 
+/* The runtime's empty constructors are named in capitals, but for stg_dummy_ret, whose table has no
+ * slot for a name: what lies in that place is the end of other code. */
+static bool lacks_name(const hsd_subject *subject, const hsd_traced_table *traced)
+{
+    char text[sizeof "END_STM_WATCH_QUEUE and then some"];
+    if (traced->table.type != HSD_TYPE_CONSTR_NOCAF || traced->table.ptrs || traced->table.nptrs)
+        return false;
+    hsd_subject_read_text(subject, traced->links.constructor_name, text, sizeof text);
+    return !hsd_is_runtime_name(text);
+}
+
 static hsd_traced_table *read_table(hsd_capture *capture, uint64_t info_pointer)
 {
     const hsd_subject *subject = capture->subject;
@@ -47,6 +59,8 @@ static hsd_traced_table *read_table(hsd_capture *capture, uint64_t info_pointer)
         !hsd_info_table_read(capture->layout, subject->read, subject->context, info_pointer,
                              &read.table, &read.links))
         return NULL;
+    if (lacks_name(subject, &read))
+        read.links.constructor_name = 0;
     if (read.links.large_bitmap) {
         size_t bytes = hsd_bitmap_words(read.table.bitmap.count) * HSD_WORD_BYTES;
         uint64_t *bits = take_from_slab(capture, bytes);
