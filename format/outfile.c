@@ -4,12 +4,40 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum { DESCRIPTOR_PATH_BYTES = 32, NO_REPLACE = 1 /* RENAME_NOREPLACE, which musl lacks */ };
+
+enum { MOST_LISTED = 4 };
+enum { VACANT, FILLING, LISTED };
+
+/* Copies of the hidden names that are in use, where a signal handler can read them. */
+static struct {
+    atomic_int state;
+    char path[PATH_MAX];
+} listed[MOST_LISTED];
+
+/* Comes before the name is made, so that there is no moment at which a handler would miss it. */
+static void list_partial(hsd_outfile *file, const char partial[PATH_MAX])
+{
+    for (int i = 0; i < MOST_LISTED && !file->listing; i++)
+        if (atomic_compare_exchange_strong(&listed[i].state, &(int){VACANT}, FILLING)) {
+            memcpy(listed[i].path, partial, PATH_MAX);
+            atomic_store(&listed[i].state, LISTED);
+            file->listing = i + 1;
+        }
+}
+
+void hsd_outfile_remove_partials(void)
+{
+    for (int i = 0; i < MOST_LISTED; i++)
+        if (atomic_load(&listed[i].state) == LISTED)
+            unlink(listed[i].path);
+}
 
 static int directory_length(const char *path)
 {
@@ -47,12 +75,14 @@ hsd_status hsd_outfile_open(hsd_outfile *file, const char *path, mode_t mode, hs
 {
     char partial[PATH_MAX];
     file->fd = -1;
+    file->listing = 0;
     file->partial_path[0] = '\0';
     if (!hsd_outfile_partial_path(path, getpid(), partial))
         return hsd_fail(err, HSD_E_IO, "cannot create %.100s...: the path is too long", path);
     file->fd = open_nameless(path, mode);
     if (file->fd >= 0)
         return HSD_OK;
+    list_partial(file, partial);
     file->fd = open(partial, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
     if (file->fd < 0)
         return hsd_fail_errno(err, "cannot create %s", path);
@@ -74,8 +104,10 @@ static bool give_name(hsd_outfile *file, const char *path, bool replace)
         if (link_nameless(file, path))
             return true;
         /* A link cannot replace a file, so go by way of the hidden name. */
-        if (!replace || errno != EEXIST || !hsd_outfile_partial_path(path, getpid(), partial) ||
-            !link_nameless(file, partial))
+        if (!replace || errno != EEXIST || !hsd_outfile_partial_path(path, getpid(), partial))
+            return false;
+        list_partial(file, partial);
+        if (!link_nameless(file, partial))
             return false;
         memcpy(file->partial_path, partial, sizeof partial);
     }
@@ -103,6 +135,9 @@ void hsd_outfile_close(hsd_outfile *file)
         close(file->fd);
     if (file->partial_path[0])
         unlink(file->partial_path);
+    if (file->listing)
+        atomic_store(&listed[file->listing - 1].state, VACANT);
+    file->listing = 0;
     file->fd = -1;
     file->partial_path[0] = '\0';
 }

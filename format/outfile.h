@@ -10,6 +10,7 @@
 
 typedef struct {
     int fd;
+    int listing; /* 1 + its place among the names that a signal handler can remove, or 0 */
     char partial_path[PATH_MAX]; /* "" when the file has no name */
 } hsd_outfile;
 
@@ -20,6 +21,9 @@ hsd_status hsd_outfile_open(hsd_outfile *file, const char *path, mode_t mode, hs
 hsd_status hsd_outfile_publish(hsd_outfile *file, const char *path, bool replace, hsd_error *err);
 /* Always call it. A file that was not published is gone. */
 void hsd_outfile_close(hsd_outfile *file);
+
+/* Removes the hidden names of up to four open files. Safe in a signal handler. */
+void hsd_outfile_remove_partials(void);
 
 /* The hidden name that process pid uses for path, so that a parent can clear up after it. */
 bool hsd_outfile_partial_path(const char *path, pid_t pid, char out[PATH_MAX]);

@@ -110,6 +110,7 @@ int cli_print_census(char *operand, uint64_t top, bool with_retained)
     if (taken == HSD_OK && with_retained)
         taken = hsd_census_retained(dump, census, &err, &retained);
     hsd_dump_close(dump);
+    cli_progress_end();
     int status = taken == HSD_OK ? print_census(census, retained, top) : cli_report(&err);
     free(retained);
     hsd_census_free(census);

@@ -98,8 +98,16 @@ size_t cli_rows(uint64_t top, size_t usual, size_t available);
 
 /* What the commands that read dumps open them with: their options, warnings and progress. */
 extern hsd_open_options cli_open_options;
-/* Shows the progress of work that has lasted a second, if stderr is a terminal. */
+
+/* From then on, work that has lasted a second has a line on stderr, if that is a terminal. Opening
+ * a dump begins it. End it before printing results; tasks that the library reports still show. */
+void cli_progress_begin(void);
+void cli_progress_end(void);
 void cli_progress(void *context, const char *task, uint64_t done, uint64_t total);
+/* For cli_note: a line of stderr, in place of the progress line. */
+void cli_put_message(const char *text);
+/* For commands that write a file, whose path may be NULL: Ctrl-C then leaves no part of it. */
+void cli_prepare_to_write(const char *path);
 
 /* These print why they fail, and then return NULL. */
 hsd_inputs *cli_find_dumps(int count, char **operands);

@@ -2,12 +2,11 @@
 
 #include <inttypes.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static hsd_capture_options settings;
+static hsd_capture_options settings = {.progress = cli_progress};
 static const char *gc_kind, *core_path;
 
 bool cli_capture_set_gc(const char *gc, hsd_capture_options *options)
@@ -111,10 +110,12 @@ static int run(int count, char **operands)
         return cli_fail("\"%s\" is not a PID; find one with `pgrep`, or give a core with --core",
                         operands[0]);
     volunteer_for_oom_killer();
-    signal(SIGXFSZ, SIG_IGN);
+    cli_progress_begin();
+    cli_prepare_to_write(NULL);
     if ((core_path ? hsd_capture_core(core_path, &settings, &err, &result)
                    : hsd_capture_process((int)pid, &settings, &err, &result)) != HSD_OK)
         return cli_report(&err);
+    cli_progress_end();
     cli_capture_tell(&settings, &result);
     return cli_json ? print_json(&result) : CLI_OK;
 }

@@ -11,6 +11,7 @@ static int convert(const hsd_export_format *format, hsd_inputs *inputs)
     hsd_export_options options = {.census = cli_census, .paths_to = paths_to};
     hsd_output *output;
     hsd_error err;
+    cli_prepare_to_write(output_path);
     hsd_status status = hsd_output_open(output_path, DEFFILEMODE, &err, &output);
     if (status == HSD_OK)
         status = hsd_export(format, inputs, &options, hsd_output_stream(output), &err);

@@ -194,6 +194,7 @@ static int compare_inputs(comparison *c, int operand_count)
         take_census(c, c->dump_count - 1, &err, &c->new_census) != HSD_OK ||
         (wants_holders(c) && find_holders(c, &err) != HSD_OK))
         return cli_report(&err);
+    cli_progress_end();
     return compare(c);
 }
 

@@ -84,8 +84,10 @@ static int run(int count, char **operands)
     if (!dump)
         return CLI_ERROR;
     int status = CLI_OK;
-    if (hsd_dominator_tree_take(dump, count > 1 ? operands[1] : NULL,
-                                top == HSD_UNKNOWN ? USUAL_ROWS : top, &err, &tree) != HSD_OK)
+    hsd_status taken = hsd_dominator_tree_take(dump, count > 1 ? operands[1] : NULL,
+                                               top == HSD_UNKNOWN ? USUAL_ROWS : top, &err, &tree);
+    cli_progress_end();
+    if (taken != HSD_OK)
         status = cli_report(&err);
     else if (cli_json)
         status = print_json(tree);

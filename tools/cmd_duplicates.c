@@ -56,6 +56,7 @@ static int run(int count, char **operands)
     size_t most = cli_rows(top, cli_json ? 0 : USUAL_ROWS, SIZE_MAX);
     hsd_status searched = hsd_duplicates_find(dump, most, &err, &found);
     hsd_dump_close(dump);
+    cli_progress_end();
     if (searched != HSD_OK)
         return cli_report(&err);
     int status = CLI_OK;

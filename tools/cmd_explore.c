@@ -24,6 +24,7 @@ static int run(int count, char **operands)
     hsd_error err;
     hsd_status loaded = explorer_load(&heap, &err);
     is_loading = false;
+    cli_progress_end();
     int status = loaded == HSD_OK ? explorer_run(&heap) : cli_report(&err);
     explorer_unload(&heap);
     hsd_dump_close(heap.dump);

@@ -148,7 +148,9 @@ static int run(int count, char **operands)
     (void)count;
     if (!dump)
         return CLI_ERROR;
-    if (hsd_dump_groups(dump, add_group, totals, &err) != HSD_OK)
+    hsd_status visited = hsd_dump_groups(dump, add_group, totals, &err);
+    cli_progress_end();
+    if (visited != HSD_OK)
         status = cli_report(&err);
     else if (cli_json)
         status = print_json(dump, totals);

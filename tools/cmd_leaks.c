@@ -119,6 +119,7 @@ static int run(int count, char **operands)
         return CLI_ERROR;
     hsd_status searched = hsd_leaks_find(dump, &options, &err, &leaks);
     hsd_dump_close(dump);
+    cli_progress_end();
     if (searched != HSD_OK)
         return cli_report(&err);
     size_t rows = cli_rows(top, USUAL_ROWS, leaks->suspect_count);

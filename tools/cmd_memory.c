@@ -158,6 +158,7 @@ static int run(int count, char **operands)
         return CLI_ERROR;
     hsd_status taken = hsd_memory_account_take(dump, &err, &account);
     hsd_dump_close(dump);
+    cli_progress_end();
     if (taken != HSD_OK)
         return cli_report(&err);
     memcpy(ranked, account->parts, sizeof ranked);

@@ -10,6 +10,7 @@ static int pack(hsd_inputs *inputs, hsd_pack_format format)
 {
     hsd_output *output;
     hsd_error err;
+    cli_prepare_to_write(output_path);
     /* As private as the dumps in it. */
     hsd_status status = hsd_output_open(output_path, S_IRUSR | S_IWUSR, &err, &output);
     if (status == HSD_OK)

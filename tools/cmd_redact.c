@@ -33,6 +33,7 @@ static int run(int count, char **operands)
         return CLI_ERROR;
     hsd_output *copy;
     hsd_error err;
+    cli_prepare_to_write(output_path);
     bool written = hsd_output_open(output_path, DEFFILEMODE, &err, &copy) == HSD_OK &&
                    hsd_redact(dump, &options, fileno(hsd_output_stream(copy)), &err) == HSD_OK &&
                    hsd_output_finish(copy, &err) == HSD_OK;

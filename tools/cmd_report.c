@@ -9,11 +9,12 @@ static bool with_contents;
 static int write_report(hsd_inputs *inputs)
 {
     hsd_report_options options = {.census = cli_census, .with_contents = with_contents};
+    const char *path = output_path ? output_path : "-";
     hsd_output *output;
     hsd_error err;
+    cli_prepare_to_write(path);
     hsd_status status =
-        hsd_output_open(output_path ? output_path : "-",
-                        with_contents ? S_IRUSR | S_IWUSR : DEFFILEMODE, &err, &output);
+        hsd_output_open(path, with_contents ? S_IRUSR | S_IWUSR : DEFFILEMODE, &err, &output);
     if (status == HSD_OK)
         status = hsd_report_write(inputs, &options, hsd_output_stream(output), &err);
     if (status == HSD_OK)

@@ -93,6 +93,7 @@ static void print_paths(const hsd_retainers *found)
 static int report(const hsd_retainers *found)
 {
     int status = CLI_OK;
+    cli_progress_end();
     if (cli_json)
         status = print_json(found);
     else

@@ -288,6 +288,7 @@ static int run(int count, char **operands)
         return cli_fail("show: --width is from 1 to %d", MOST_WIDTH);
     if (!(v.dump = cli_open_dump(operands[0], NULL)))
         return CLI_ERROR;
+    cli_progress_end();
     v.rows = top ? top : UINT64_MAX;
     json_t *out = cli_json ? json_object() : NULL;
     hsd_status status = hsd_closure_find(v.dump, address, &v.err, &closure);

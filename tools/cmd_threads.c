@@ -183,10 +183,12 @@ static int run(int count, char **operands)
     (void)count;
     if (!dump)
         return CLI_ERROR;
-    int status = hsd_threads_take(dump, &err, &all) != HSD_OK ? cli_report(&err)
-                 : chosen_id != HSD_UNKNOWN                   ? print_one(dump, all)
-                 : cli_json                                   ? print_json(all)
-                                                              : print_groups(all);
+    hsd_status taken = hsd_threads_take(dump, &err, &all);
+    cli_progress_end();
+    int status = taken != HSD_OK            ? cli_report(&err)
+                 : chosen_id != HSD_UNKNOWN ? print_one(dump, all)
+                 : cli_json                 ? print_json(all)
+                                            : print_groups(all);
     hsd_threads_free(all);
     hsd_dump_close(dump);
     return status;

@@ -20,6 +20,7 @@ static int run(int count, char **operands)
         return report_damage(&err);
     hsd_status status = hsd_dump_verify(dump, &err, &found);
     hsd_dump_close(dump);
+    cli_progress_end();
     if (status != HSD_OK) {
         cli_note("%s", err.text);
         return report_damage(&err);

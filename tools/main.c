@@ -71,6 +71,7 @@ int main(int argc, char **argv)
         return CLI_ERROR;
     }
     int status = dispatch(argc - 1, argv + 1);
+    cli_progress_end();
     if (fflush(stdout) != 0 || ferror(stdout))
         return cli_fail("cannot write to standard output: %s", strerror(errno));
     return status;

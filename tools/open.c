@@ -36,7 +36,7 @@ static hsd_inputs *find_dumps(int count, char **operands, hsd_error *err)
 {
     hsd_inputs *inputs;
     allow_many_files();
-    cli_progress(NULL, "", 0, 0); /* starts the clock */
+    cli_progress_begin();
     if (hsd_inputs_find((const char *const *)operands, (size_t)count, &cli_open_options, err,
                         &inputs) != HSD_OK)
         cli_note("%s", err->text);

@@ -1,40 +1,9 @@
-/* Messages, progress, and the pieces of tables and JSON. */
+/* Messages, and the pieces of tables and JSON. */
 #include "cli.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <time.h>
-#include <unistd.h>
-
-static bool progress_is_shown;
-
-static void clear_progress(void)
-{
-    if (progress_is_shown)
-        fputs("\r\033[K", stderr);
-    progress_is_shown = false;
-}
-
-void cli_progress(void *context, const char *task, uint64_t done, uint64_t total)
-{
-    static const double quiet_seconds = 1, redraw_seconds = 0.1;
-    static double next_draw;
-    struct timespec clock = {0};
-    (void)context;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    double now = (double)clock.tv_sec + (double)clock.tv_nsec / 1e9;
-    if (next_draw == 0)
-        next_draw = now + quiet_seconds;
-    if (done >= total) {
-        clear_progress();
-    } else if (now >= next_draw) {
-        next_draw = now + redraw_seconds;
-        progress_is_shown = isatty(STDERR_FILENO);
-        if (progress_is_shown)
-            fprintf(stderr, "\r%s: %.0f%%\033[K", task, cli_percent(done, total));
-    }
-}
 
 static void put_escaped(const char *text, FILE *out)
 {
@@ -51,8 +20,7 @@ void cli_note(const char *fmt, ...)
     int length = vasprintf(&text, fmt, args);
     va_end(args);
     char *safe = length < 0 ? NULL : hsd_text_escape(text, HSD_ESCAPE_CONTROLS);
-    clear_progress();
-    fprintf(stderr, "hsdump: %s\n", safe ? safe : "out of memory");
+    cli_put_message(safe ? safe : "out of memory");
     free(safe);
     if (length >= 0)
         free(text);

@@ -127,6 +127,8 @@ static hsd_status write_objects(chunk_writer *writer, hsd_error *err)
     for (uint64_t first = 0, end; first < capture->block_count; first = end) {
         end = capture->block_count - first > RELEASE_STEP_BLOCKS ? first + RELEASE_STEP_BLOCKS
                                                                  : capture->block_count;
+        if (capture->subject->written)
+            capture->subject->written(capture->subject->context, first, capture->block_count);
         for (uint64_t index = first; index < end; index++)
             if (capture->blocks[index].has_objects && !encode_block(writer, index))
                 return fail_changed(err);

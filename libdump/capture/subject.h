@@ -36,6 +36,9 @@ typedef struct {
     void (*release)(void *context, uint64_t address, uint64_t size);
     /* Optional. Called every few megabytes; a failure ends the dump. */
     hsd_status (*carry_on)(void *context, hsd_error *err);
+    /* Optional. For progress: the live bytes found so far, then how far the writing is. */
+    void (*traced)(void *context, uint64_t live_bytes);
+    void (*written)(void *context, uint64_t blocks, uint64_t block_count);
 
     uint64_t first_generation; /* address of g0; the others are found through `to` */
     uint64_t stable_table, stable_count;

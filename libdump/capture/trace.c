@@ -4,7 +4,7 @@
 #include "format/fail.h"
 #include "libdump/capture/capture.h"
 
-enum { BLOCKS_BETWEEN_CHECKS = 1 << 18, CACHE_LINE_BYTES = 64 };
+enum { BLOCKS_BETWEEN_CHECKS = 1 << 18, BLOCKS_BETWEEN_REPORTS = 1 << 12, CACHE_LINE_BYTES = 64 };
 
 static void mark_static(hsd_capture *capture, uint64_t address)
 {
@@ -190,6 +190,9 @@ hsd_status hsd_capture_trace(hsd_capture *capture, hsd_error *err)
     for (size_t i = 0; i < HSD_COUNT(&capture->roots, hsd_extra_root); i++)
         mark(capture, HSD_ITEMS(&capture->roots, hsd_extra_root)[i].pointer);
     for (uint64_t steps = 0; capture->queue_length || capture->static_order.size; steps++) {
+        if (steps % BLOCKS_BETWEEN_REPORTS == 0 && capture->subject->traced)
+            capture->subject->traced(capture->subject->context,
+                                     capture->live_words * HSD_WORD_BYTES);
         if (steps % BLOCKS_BETWEEN_CHECKS == 0)
             HSD_TRY(hsd_capture_check(capture, err));
         if (capture->static_order.size) {

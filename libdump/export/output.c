@@ -87,3 +87,8 @@ hsd_status hsd_output_finish(hsd_output *output, hsd_error *err)
     return output->file.fd < 0 ? HSD_OK
                                : hsd_outfile_publish(&output->file, output->path, true, err);
 }
+
+void hsd_remove_unfinished_files(void)
+{
+    hsd_outfile_remove_partials();
+}

@@ -310,11 +310,18 @@ static hsd_status unpack_file(unpacker *u, source from, int fd, hsd_error *err)
 
 static hsd_status copy_stream(unpacker *u, int from, int to, hsd_error *err)
 {
-    for (ssize_t got; (got = read(from, u->step, STEP_BYTES)) != 0;)
+    const hsd_open_options *options = u->request->options;
+    uint64_t done = 0;
+    for (ssize_t got; (got = read(from, u->step, STEP_BYTES)) != 0;) {
         if (got < 0 && errno != EINTR)
             return hsd_fail_errno(err, "%s", u->request->name);
-        else if (got > 0 && !hsd_write_all(to, u->step, (size_t)got))
+        if (got > 0 && !hsd_write_all(to, u->step, (size_t)got))
             return fail_to_copy(u->request->name, err);
+        if (got > 0 && options->progress)
+            options->progress(options->context, "receiving", done += (uint64_t)got, HSD_UNKNOWN);
+    }
+    if (options->progress)
+        options->progress(options->context, "receiving", done, done);
     return HSD_OK;
 }
 

@@ -95,6 +95,8 @@ static hsd_status dump_core(const core_file *core, const hsd_capture_options *op
 hsd_status hsd_capture_core(const char *path, const hsd_capture_options *options, hsd_error *err,
                             hsd_capture_result *result)
 {
+    static const hsd_capture_options defaults;
+    options = options ? options : &defaults;
     *result = (hsd_capture_result){0};
     int file = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                       : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);

@@ -3,13 +3,17 @@
 #include "format/fail.h"
 #include "libdump/outside/destination.h"
 #include "libdump/outside/process_image.h"
+#include "libdump/outside/progress.h"
 #include "libdump/outside/safe_point.h"
 #include "libdump/outside/snapshot.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <unistd.h>
+
+enum { REPORT_NS = 100000000, NS_PER_SECOND = 1000000000 };
 
 typedef struct {
     hsd_process process;
@@ -19,6 +23,7 @@ typedef struct {
     hsd_capture_result *result;
     hsd_error *err;
     hsd_status status;
+    atomic_bool is_copying;
 } capture;
 
 static hsd_status about_process(const capture *c, hsd_status status)
@@ -56,12 +61,29 @@ static void *pause_and_copy(void *context)
     uint64_t since_ns = 0;
     c->status = hsd_reach_safe_point(&tracer, &c->snapshot.runtime, &c->running, c->options, c->err,
                                      &c->snapshot.stop, &since_ns);
+    c->is_copying = true;
     if (c->status == HSD_OK)
         c->status = copy_while_held(c);
     c->result->was_stopped = tracer.job_stopped;
     hsd_tracer_release(&tracer);
     c->result->pause_ns = hsd_steady_clock_ns() - since_ns;
     return NULL;
+}
+
+static void await_tracer(capture *c, pthread_t tracer)
+{
+    uint64_t start_ns = hsd_steady_clock_ns(), patience_ns = hsd_safe_point_patience_ns(c->options);
+    for (;;) {
+        uint64_t next_ns = hsd_wall_clock_ns() + REPORT_NS;
+        struct timespec next = {(time_t)(next_ns / NS_PER_SECOND), (long)(next_ns % NS_PER_SECOND)};
+        if (pthread_timedjoin_np(tracer, NULL, &next) == 0)
+            return;
+        if (c->is_copying)
+            hsd_heap_copy_report(&c->snapshot.copy);
+        else
+            hsd_capture_progress(c->options, "waiting for a safe point",
+                                 hsd_steady_clock_ns() - start_ns, patience_ns);
+    }
 }
 
 /* The tracer gets a thread of its own, whose end lets go of the program whatever went wrong. */
@@ -79,7 +101,7 @@ static hsd_status take_snapshot(capture *c)
     if (errno)
         c->status = hsd_fail_errno(c->err, "cannot start a thread");
     else
-        pthread_join(tracer, NULL);
+        await_tracer(c, tracer);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return c->status;
 }
@@ -91,6 +113,9 @@ static hsd_status dump_to(capture *c, int fd)
         about_process(c, hsd_heap_copy_prepare(&snapshot->copy, &c->running,
                                                hsd_runtime_heap(&snapshot->runtime, &c->running),
                                                c->options, c->err)));
+    /* Another program in its place would never come to a safe point. */
+    if (hsd_process_is_gone(&c->process))
+        return hsd_process_fail_gone(c->process.pid, c->err);
     HSD_TRY(take_snapshot(c));
     hsd_facts_put_number(&snapshot->facts, "pause_ns", c->result->pause_ns);
     snapshot->resident = hsd_process_resident_pages(&c->process, snapshot->image.heap_range);
@@ -123,7 +148,8 @@ static hsd_status capture_open_process(capture *c)
 hsd_status hsd_capture_process(int pid, const hsd_capture_options *options, hsd_error *err,
                                hsd_capture_result *result)
 {
-    capture c = {.options = options, .result = result, .err = err};
+    static const hsd_capture_options defaults;
+    capture c = {.options = options ? options : &defaults, .result = result, .err = err};
     *result = (hsd_capture_result){0};
     hsd_status status = hsd_process_open(pid, err, &c.process);
     if (status == HSD_OK) {

@@ -5,6 +5,7 @@
 #include "libdump/capture/headroom.h"
 #include "libdump/ghc/info.h"
 #include "libdump/outside/known_layouts.h"
+#include "libdump/outside/progress.h"
 #include "libdump/outside/scratch.h"
 
 #include <errno.h>
@@ -69,6 +70,7 @@ typedef struct job {
     const uint64_t *megablocks; /* the index in the heap of each slot's */
     uint64_t slot_count;
     hsd_layout layout; /* any will do, as all have the same descriptors */
+    pthread_t starter;
     atomic_uint_fast64_t next_slot;
     atomic_bool nonmoving, unreadable;
     atomic_int write_error;
@@ -80,6 +82,7 @@ static void run_on_all_cores(void *(*work)(void *), job *shared)
     cpu_set_t cores;
     size_t wanted = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
     size_t started = 0;
+    shared->starter = pthread_self();
     while (started + 1 < wanted && started + 1 < MOST_WORKERS &&
            (started + 1) * MEGABLOCKS_PER_WORKER < shared->slot_count &&
            pthread_create(&helpers[started], NULL, work, shared) == 0)
@@ -92,10 +95,18 @@ static void run_on_all_cores(void *(*work)(void *), job *shared)
 static void *touch_slots(void *context)
 {
     job *j = context;
-    for (uint64_t slot; (slot = j->next_slot++) < j->slot_count;)
+    for (uint64_t slot; (slot = j->next_slot++) < j->slot_count;) {
+        if (pthread_equal(pthread_self(), j->starter))
+            hsd_capture_progress(j->copy->options, "making room", slot, j->slot_count);
         for (uint64_t at = 0; at < MEGABLOCK; at += HSD_PAGE_BYTES)
             ((volatile uint8_t *)j->copy->pool)[slot * MEGABLOCK + at] = 0;
+    }
     return NULL;
+}
+
+void hsd_heap_copy_report(const hsd_heap_copy *copy)
+{
+    hsd_capture_progress(copy->options, "copying the heap", copy->copied_bytes, HSD_UNKNOWN);
 }
 
 typedef struct {
@@ -139,6 +150,9 @@ static bool fetch_megablock(job *j, uint64_t index, uint8_t *to)
                         &m);
     }
     fetch_up_to(&m, base + MEGABLOCK);
+    j->copy->copied_bytes += MEGABLOCK;
+    if (!j->image->pid && pthread_equal(pthread_self(), j->starter)) /* a core has no tracer */
+        hsd_heap_copy_report(j->copy);
     return m.ok;
 }
 

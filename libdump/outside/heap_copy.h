@@ -16,6 +16,8 @@ typedef struct {
     uint8_t *in_use; /* a byte per megablock */
     bool nonmoving;  /* some block belongs to the nonmoving collector */
 
+    _Atomic uint64_t copied_bytes;
+
     uint8_t *pool;
     uint64_t pool_bytes, allowed_bytes;
     bool spilled;
@@ -29,6 +31,8 @@ hsd_status hsd_heap_copy_prepare(hsd_heap_copy *copy, const hsd_image *image, hs
 /* In the pause. */
 hsd_status hsd_heap_copy_take(hsd_heap_copy *copy, const hsd_image *image, hsd_range heap,
                               hsd_error *err);
+/* Reports the progress of that, from any thread but the tracer's. */
+void hsd_heap_copy_report(const hsd_heap_copy *copy);
 /* After the pause. */
 hsd_status hsd_heap_copy_arrange(hsd_heap_copy *copy, hsd_error *err);
 void hsd_heap_copy_free(hsd_heap_copy *copy);

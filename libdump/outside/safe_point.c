@@ -109,29 +109,30 @@ static hsd_status wait_for_stop(watch *w, uint64_t deadline_ns, hsd_error *err, 
     }
 }
 
-static uint64_t deadline_after(double seconds)
+uint64_t hsd_safe_point_patience_ns(const hsd_capture_options *options)
 {
+    double seconds =
+        options->timeout_seconds > 0 ? options->timeout_seconds : DEFAULT_TIMEOUT_SECONDS;
     seconds = seconds < LONGEST_TIMEOUT_SECONDS ? seconds : LONGEST_TIMEOUT_SECONDS;
-    return hsd_steady_clock_ns() + (uint64_t)(seconds * NS_PER_SECOND);
+    return (uint64_t)(seconds * NS_PER_SECOND);
 }
 
 hsd_status hsd_reach_safe_point(hsd_tracer *tracer, const hsd_runtime *runtime, hsd_image *image,
                                 const hsd_capture_options *options, hsd_error *err, hsd_stop *stop,
                                 uint64_t *since_ns)
 {
-    double patience =
-        options->timeout_seconds > 0 ? options->timeout_seconds : DEFAULT_TIMEOUT_SECONDS;
     watch w = {.tracer = tracer, .runtime = runtime, .image = image};
     HSD_TRY(hold_and_look(&w, err, stop, since_ns));
     w.at_block = hsd_runtime_collections(runtime, image);
     w.last_busy_ns = hsd_steady_clock_ns();
+    uint64_t deadline_ns = w.last_busy_ns + hsd_safe_point_patience_ns(options);
     if (!options->major_gc || tracer->job_stopped)
-        return wait_for_stop(&w, deadline_after(patience), err, stop, since_ns);
+        return wait_for_stop(&w, deadline_ns, err, stop, since_ns);
 
     uint64_t limit = hsd_image_word(image, block_limit_address(runtime)), majors = w.at_block.major;
     w.want_major = true;
     HSD_TRY(set_block_limit(&w, 0, err));
-    HSD_TRY(wait_for_stop(&w, deadline_after(patience), err, stop, since_ns));
+    HSD_TRY(wait_for_stop(&w, deadline_ns, err, stop, since_ns));
     /* Do not leave behind a request that nobody waits for. */
     if (hsd_runtime_collections(runtime, image).major == majors &&
         hsd_image_word(image, block_limit_address(runtime)) == 0)

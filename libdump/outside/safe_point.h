@@ -11,4 +11,7 @@ hsd_status hsd_reach_safe_point(hsd_tracer *tracer, const hsd_runtime *runtime, 
                                 const hsd_capture_options *options, hsd_error *err, hsd_stop *stop,
                                 uint64_t *since_ns);
 
+/* How long that waits at most. */
+uint64_t hsd_safe_point_patience_ns(const hsd_capture_options *options);
+
 #endif

@@ -6,6 +6,7 @@
 #include "libdump/capture/writer.h"
 #include "libdump/outside/known_layouts.h"
 #include "libdump/outside/profiling.h"
+#include "libdump/outside/progress.h"
 #include "libdump/outside/roots.h"
 
 #include <fcntl.h>
@@ -87,6 +88,7 @@ static void put_facts(hsd_snapshot *snapshot, bool profiled)
 
 typedef struct {
     hsd_snapshot *snapshot;
+    const hsd_capture_options *options;
     uint64_t next_check_ns;
 } source;
 
@@ -115,6 +117,16 @@ static hsd_status leave_room_for_program(void *context, hsd_error *err)
                     "program's cgroup, or force a spill with --max-memory");
 }
 
+static void report_tracing(void *context, uint64_t live_bytes)
+{
+    hsd_capture_progress(((source *)context)->options, "tracing", live_bytes, HSD_UNKNOWN);
+}
+
+static void report_writing(void *context, uint64_t blocks, uint64_t block_count)
+{
+    hsd_capture_progress(((source *)context)->options, "writing", blocks, block_count);
+}
+
 static hsd_status judge(const hsd_snapshot *snapshot, const hsd_capture_result *result,
                         hsd_error *err)
 {
@@ -138,7 +150,7 @@ static hsd_status write_scene(hsd_snapshot *snapshot, const hsd_scene *scene,
                               hsd_capture_result *result)
 {
     const hsd_image *image = &snapshot->image;
-    source context = {.snapshot = snapshot};
+    source context = {.snapshot = snapshot, .options = options};
     hsd_subject subject = {
         .layout = &scene->layout,
         .heap_start = image->heap_range.start,
@@ -151,6 +163,8 @@ static hsd_status write_scene(hsd_snapshot *snapshot, const hsd_scene *scene,
         .read = read_memory,
         .open_file = open_file,
         .carry_on = image->pid ? leave_room_for_program : NULL,
+        .traced = report_tracing,
+        .written = report_writing,
         .first_generation = snapshot->runtime.generations[0],
         .stable_table = snapshot->stable_table,
         .stable_count = snapshot->stable_count,
@@ -165,6 +179,7 @@ static hsd_status write_scene(hsd_snapshot *snapshot, const hsd_scene *scene,
         return hsd_fail_memory(err);
     HSD_TRY(hsd_write_dump(&subject, &(hsd_write_options){.all_blocks = options->all_blocks}, fd,
                            err, &written));
+    report_writing(&context, 1, 1);
     result->file_bytes = written.file_bytes;
     result->live_bytes = written.live_bytes;
     result->live_objects = written.live_objects;

@@ -1,6 +1,8 @@
 #include "libdump/outside/unpack.h"
 
 #include "format/fail.h"
+#include "hsdump/runtime.h"
+#include "libdump/outside/progress.h"
 #include "libdump/outside/scratch.h"
 
 #include <archive.h>
@@ -25,7 +27,8 @@ static hsd_status fail_foreign(hsd_error *err)
                     "not a core file: neither ELF, nor ELF compressed with zstd, lz4, xz or gzip");
 }
 
-static hsd_status copy_out(struct archive *reader, int file, hsd_error *err)
+static hsd_status copy_out(struct archive *reader, int file, const hsd_capture_options *options,
+                           hsd_error *err)
 {
     char piece[PIECE_BYTES];
     off_t size = 0;
@@ -34,6 +37,7 @@ static hsd_status copy_out(struct archive *reader, int file, hsd_error *err)
             return fail_to_unpack(reader, err);
         if (size == 0 && (got < SELFMAG || memcmp(piece, ELFMAG, SELFMAG) != 0))
             return fail_foreign(err);
+        hsd_capture_progress(options, "unpacking", (uint64_t)size, HSD_UNKNOWN);
         bool hole = !piece[0] && memcmp(piece, piece + 1, (size_t)got - 1) == 0;
         errno = ENOSPC; /* what a short write means */
         if (!hole && pwrite(file, piece, (size_t)got, size) != got)
@@ -67,7 +71,7 @@ hsd_status hsd_unpack_core(int packed, const hsd_capture_options *options, hsd_e
     if (status == HSD_OK)
         status = hsd_scratch_open(options, "the core must be unpacked", err, unpacked);
     if (status == HSD_OK)
-        status = copy_out(reader, *unpacked, err);
+        status = copy_out(reader, *unpacked, options, err);
     archive_read_free(reader);
     if (status != HSD_OK && *unpacked >= 0) {
         close(*unpacked);

@@ -18,6 +18,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -127,6 +128,7 @@ static void collect_until_served(void)
 
 static void *ask_runtime(void *unused)
 {
+    prctl(PR_SET_NAME, "hsdump-collect");
     pthread_mutex_lock(&runtime_gate);
     if (wants_collection()) {
         collect_until_served();
@@ -192,6 +194,7 @@ static void finish_dump(void)
 
 static void *watch(void *unused)
 {
+    prctl(PR_SET_NAME, "hsdump-watch");
     for (uint64_t wait_ms = FIRST_HANDLER_CHECK_MS; !atomic_load(&exiting);) {
         int now = atomic_load(&state);
         if (now == REQUESTED) {

@@ -7,10 +7,10 @@
 
 enum { HSD_PATH_BYTES = 4096, HSD_RUNTIME_NAME_BYTES = 32 };
 
-/* All zeroes asks for the defaults. */
+/* All zeroes, like NULL, gives the defaults. */
 typedef struct {
     /* The file to write, which is replaced if it exists; "-" is standard output. If NULL, the
-     * first free PROGRAM.PID.NNN.hsd in `directory`, or in the working directory. */
+     * next PROGRAM.PID.NNN.hsd in `directory`, or in the working directory. */
     const char *output, *directory;
     bool all_blocks; /* keep the dead words of used blocks too */
 
@@ -25,6 +25,11 @@ typedef struct {
     /* For a core. */
     const char *executable; /* default: the path that the core names */
     const char *sysroot;    /* put before each path that the core names */
+
+    /* Optional, and as in hsd_open_options. The program never waits for it. */
+    void (*progress)(void *context, const char *task, uint64_t done, uint64_t total);
+    void *context;
+    uint64_t reserved[8];
 } hsd_capture_options;
 
 /* Where the program was when its memory was taken. */
@@ -50,6 +55,7 @@ typedef struct {
     bool probed;      /* this GHC's headers were never compared with the layout that was used */
     bool spilled;     /* the heap's copy went to a file */
     bool was_stopped; /* by a signal, so that no safe point could come; it still is */
+    uint64_t reserved[8];
 } hsd_capture_result;
 
 /* Traces the process from a thread of its own, so the caller gets SIGCHLD, and must not wait for
@@ -69,6 +75,7 @@ typedef struct {
     /* Optional. Called after each attempt, with one of result and failure NULL. */
     void (*on_dump)(void *context, const hsd_capture_result *result, const hsd_error *failure);
     void *context;
+    uint64_t reserved[8];
 } hsd_run_options;
 
 /* Starts argv[0], searched for in PATH, and returns when it has ended, with its status as

@@ -22,6 +22,7 @@ typedef struct {
     const char *only[HSD_CENSUS_MAX_FILTERS];
     uint64_t max_retainer_set; /* larger sets are MANY; 0 for the run's -R, or else 8 */
     bool quiet;                /* leave out the notes on how to read a key's figures */
+    uint64_t reserved[4];
 } hsd_census_options;
 
 /* Whether the options ask for anything, where a census is only one of the things to show. */

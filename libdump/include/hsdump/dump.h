@@ -15,10 +15,12 @@ typedef struct {
     uint64_t max_memory_bytes; /* for work on the object graph; 0 for what the machine has free */
     bool salvage;              /* open a cut dump with the chunks that are whole */
     void *context;             /* for the two callbacks, which may be NULL */
-    /* Called now and then during long work, by one thread at a time, last with done == total. */
+    /* Called now and then during long work, by one thread at a time, last with done == total.
+     * Until then total is HSD_UNKNOWN, and done counts bytes, where the end cannot be foreseen. */
     void (*progress)(void *context, const char *task, uint64_t done, uint64_t total);
     /* Called with what the user should know about a dump's figures, such as that it is unsafe. */
     void (*warn)(void *context, const char *dump_name, const char *text);
+    uint64_t reserved[8];
 } hsd_open_options;
 
 /* On success the caller owns *out. Errors from any call on a dump begin with its name. */
@@ -64,6 +66,7 @@ HSD_API hsd_status hsd_dump_groups(hsd_dump *dump,
 
 typedef struct {
     uint64_t sections, objects, pointers, undecodable_pointers;
+    uint64_t reserved[4];
 } hsd_verification;
 
 /* Checks every byte, and every object against its info table. Pointers that did not decode when

@@ -16,9 +16,11 @@ typedef struct {
 HSD_API const hsd_export_format *hsd_export_format_at(size_t index);
 HSD_API const hsd_export_format *hsd_export_format_named(const char *name);
 
+/* All zeroes gives the defaults. */
 typedef struct {
     hsd_census_options census; /* without keys, pprof and folded go by dominator path */
     const char *paths_to;      /* for dot: a name or address to draw the paths to */
+    uint64_t reserved[4];
 } hsd_export_options;
 
 /* Sorts a series by time. The caller flushes `out` and checks it for errors. */
@@ -35,5 +37,9 @@ HSD_API hsd_status hsd_output_open(const char *path, unsigned mode, hsd_error *e
 HSD_API void hsd_output_close(hsd_output *output);
 HSD_API FILE *hsd_output_stream(hsd_output *output);
 HSD_API hsd_status hsd_output_finish(hsd_output *output, hsd_error *err);
+
+/* Where a file system has no nameless files, as on NFS, an unfinished output or captured dump has a
+ * hidden name. This removes up to four of those, and is for the handler of a fatal signal. */
+HSD_API void hsd_remove_unfinished_files(void);
 
 #endif

@@ -51,6 +51,7 @@ typedef struct {
 /* All zeroes, like NULL, gives the defaults. */
 typedef struct {
     uint64_t least_bytes; /* of a suspect; 0 for 2% of the live bytes, and at least 500 kB */
+    uint64_t reserved[4];
 } hsd_leaks_options;
 
 /* Owns its texts, so it may outlive its dump. */

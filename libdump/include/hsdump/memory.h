@@ -4,6 +4,7 @@
 
 #include "dump.h"
 
+/* This list is fixed, since it sizes an array. */
 typedef enum {
     HSD_MEMORY_LIVE,
     HSD_MEMORY_DEAD,

@@ -8,6 +8,7 @@
 typedef struct {
     hsd_census_options census; /* for the first census, the diff and the chart */
     bool with_contents;        /* add the command line, and the values at the ends of paths */
+    uint64_t reserved[4];
 } hsd_report_options;
 
 /* Describes the latest dump, and how the heap grew if there are others. A part that the dump or

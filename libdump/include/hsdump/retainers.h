@@ -18,6 +18,7 @@ typedef struct {
     const char *const *avoid; /* names or addresses of objects that no path may go through */
     size_t avoid_count;
     size_t most_paths; /* 0 for all */
+    uint64_t reserved[8];
 } hsd_retainer_query;
 
 /* The chosen objects whose shortest paths differ only in the length of their runs. */

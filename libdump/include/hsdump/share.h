@@ -15,6 +15,7 @@ HSD_API hsd_status hsd_pack(hsd_inputs *inputs, hsd_pack_format format, int fd, 
 /* All zeroes, like NULL, drops the most. */
 typedef struct {
     bool keep_thread_labels;
+    uint64_t reserved[4];
 } hsd_redact_options;
 
 /* Verifies the dump, then writes a copy with the same heap objects and edges between them, and
