@@ -1,0 +1,94 @@
+/* Every path that starts threads gives what one thread gives. HSDUMP_TEST_TOOL names another build
+ * of the tool to try, which is how CI runs it under ThreadSanitizer. */
+#include "tests/support/exhibits.h"
+#include "tests/support/outside.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+enum { LEAST_CHUNKS = 4, MANY_MARKS = 500000 };
+
+static const char *tool(void)
+{
+    const char *other = getenv("HSDUMP_TEST_TOOL");
+    return other ? other : test_hsdump_path;
+}
+
+static void agrees(const char *command, test_args operands, int status)
+{
+    test_args args = test_args_concat(test_split(command, " "), operands);
+    test_result alone = test_hsdump(test_args_concat(args, ARGS("--threads", "1")));
+    test_result many = test_run(
+        test_args_concat(test_args_concat(ARGS(tool()), args), ARGS("--threads", "3")), NULL);
+    test_assert_status(many, status);
+    cr_assert_str_eq(many.err, alone.err, "%s: %s", command, many.err);
+    cr_assert(many.out_size == alone.out_size && memcmp(many.out, alone.out, many.out_size) == 0,
+              "%s differs", command);
+}
+
+static const char *dump_of_several_chunks(void)
+{
+    const char *dump = test_exhibit_accounts("15000");
+    size_t size, headers = 0;
+    const char *bytes = test_read_file(dump, &size);
+    for (const char *at = bytes; (at = memmem(at, size - (size_t)(at - bytes), "OBJS", 4)); at++)
+        headers++;
+    cr_assert_geq(headers, LEAST_CHUNKS);
+    return dump;
+}
+
+Test(parallel, reading)
+{
+    const char *dump = dump_of_several_chunks();
+    for (test_args command =
+             ARGS("verify", "census", "census --by package,generation", "threads", "memory",
+                  "dominators", "leaks", "duplicates", "convert --to folded", "redact -o -");
+         *command; command++)
+        agrees(*command, ARGS(dump), 0);
+    agrees("retainers", ARGS(dump, "Needle"), 0);
+}
+
+Test(parallel, keys_of_a_profiled_program)
+{
+    test_process *target = test_target_start(test_target_program("-O -prof"), "-hb");
+    test_target_tell(target, "hold 100000");
+    const char *dump = test_capture_pid(target, NULL).dump;
+    for (test_args key = ARGS("cost-centre", "retainer", "biography"); *key; key++)
+        agrees("census --by", ARGS(*key, dump), 0);
+}
+
+Test(parallel, a_damaged_chunk)
+{
+    size_t size;
+    char *bytes = test_read_file(dump_of_several_chunks(), &size);
+    bytes[size / 2] ^= 1;
+    agrees("verify", ARGS(test_write_file(test_path("damaged.hsd"), bytes, size)), 1);
+}
+
+Test(parallel, copying_a_heap)
+{
+    test_process *target = test_target_start(test_target_program("-O"), "");
+    test_target_tell(target, test_format("hold %d", MANY_MARKS));
+    const test_args ways[] = {ARGS("--gc", "major"),
+                              ARGS("--max-memory", "1M", "--spill-dir", TEST_BUILD_DIR)};
+    for (size_t i = 0; i < sizeof ways / sizeof ways[0]; i++) {
+        const char *dump = test_dump_path();
+        test_run_ok(
+            test_args_concat(ARGS(tool(), "capture", test_pid_text(target), "-o", dump), ways[i]),
+            NULL);
+        cr_assert_eq(test_target_marks(dump, "Held"), MANY_MARKS);
+    }
+}
+
+Test(parallel, dumping_as_the_parent)
+{
+    test_process *run = test_start(
+        ARGS(tool(), "run", "--dir", test_dir(), "--keep", "1", "--", test_target_program("-O")),
+        NULL);
+    test_await_out(run, "READY");
+    for (int i = 0; i < 3; i++) {
+        test_signal(run, SIGUSR2);
+        test_await_err(run, "hsdump: wrote");
+    }
+    test_assert_status(test_finish(run), 0);
+}
