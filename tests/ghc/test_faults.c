@@ -1,21 +1,16 @@
 /* When a dump goes wrong, the program carries on, the cause is printed, and no file is left. */
-#include "format/buffer.h"
+#include "tests/support/faults.h"
 #include "tests/support/host.h"
 #include "tests/support/support.h"
+#include "tests/support/usage.h"
 
-#include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sched.h>
+#include <inttypes.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-enum { ROOM_BYTES = 1024, STORM_DUMPS = 10, HOST_EXIT_CODE = 42 };
+enum { STORM_DUMPS = 10, IDLE_DUMPS = 10, HOST_EXIT_CODE = 42 };
+enum { MALLOC_SLACK_BYTES = 64 << 10 }; /* for the runtime's spare workers */
 
 static void assert_no_dump(test_process *host, const char *cause)
 {
@@ -36,58 +31,30 @@ static void fails_twice(test_host_options options, const char *cause)
     cr_assert_eq(test_occurrences(test_host_finish_unharmed(host).err, "\n"), 2);
 }
 
-/* Makes a system call of this process fail with `error`, unless comparing an argument with
- * `value` gives `spared`. Needs no privilege, unlike a small file system or a cgroup. */
-static void break_call(unsigned call, unsigned argument, unsigned comparison, unsigned value,
-                       bool spared, unsigned error)
-{
-    struct sock_filter code[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 3),
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
-                 offsetof(struct seccomp_data, args) + argument * sizeof(uint64_t)),
-        BPF_JUMP(BPF_JMP | comparison | BPF_K, value, spared, !spared),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    struct sock_fprog filter = {HSD_LENGTH(code), code};
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
-        abort();
-}
-
-static void fill_the_disk(void)
-{
-    break_call(SYS_write, 2, BPF_JGT, ROOM_BYTES, false, ENOSPC);
-}
-
 static void a_full_disk(const char *ghc_flags)
 {
-    fails_twice((test_host_options){.ghc_flags = ghc_flags, .prepare = fill_the_disk},
+    fails_twice((test_host_options){.ghc_flags = ghc_flags, .prepare = test_fill_the_disk},
                 "No space left");
 }
 TEST_BOTH_RUNTIMES(faults, a_full_disk)
 
-static void limit_file_size(void)
+static void a_disk_that_is_full_at_the_flush(const char *ghc_flags)
 {
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){ROOM_BYTES, ROOM_BYTES});
+    fails_twice((test_host_options){.ghc_flags = ghc_flags, .prepare = test_fail_the_flush},
+                "No space left");
 }
+TEST_BOTH_RUNTIMES(faults, a_disk_that_is_full_at_the_flush)
 
 static void a_file_size_limit(const char *ghc_flags)
 {
-    fails_twice((test_host_options){.ghc_flags = ghc_flags, .prepare = limit_file_size},
+    fails_twice((test_host_options){.ghc_flags = ghc_flags, .prepare = test_limit_file_size},
                 "too large");
 }
 TEST_BOTH_RUNTIMES(faults, a_file_size_limit)
 
-static void forbid_new_processes(void)
-{
-    break_call(SYS_clone, 0, BPF_JSET, CLONE_THREAD, true, EAGAIN);
-}
-
 static void a_failed_fork(const char *ghc_flags)
 {
-    fails_twice((test_host_options){.ghc_flags = ghc_flags, .prepare = forbid_new_processes},
+    fails_twice((test_host_options){.ghc_flags = ghc_flags, .prepare = test_forbid_new_processes},
                 "temporarily unavailable");
 }
 TEST_BOTH_RUNTIMES(faults, a_failed_fork)
@@ -114,6 +81,40 @@ static void the_writer_is_killed(const char *ghc_flags)
     test_host_finish_unharmed(host);
 }
 TEST_BOTH_RUNTIMES(faults, the_writer_is_killed)
+
+static void the_writer_is_killed_while_its_file_has_a_hidden_name(const char *ghc_flags)
+{
+    test_process *host = test_host_start(
+        (test_host_options){.ghc_flags = ghc_flags, .prepare = test_hold_at_the_flush_on_nfs});
+    test_signal(host, SIGUSR2);
+    test_await(*test_list(test_process_dir(host), ".partial"));
+    pid_t writer = (pid_t)test_number_after(*test_children(test_pid(host)), "");
+    cr_assert_null(*test_list(test_process_dir(host), ".hsd"));
+    kill(writer, SIGKILL);
+    assert_no_dump(host, "killed");
+    test_host_finish_unharmed(host);
+}
+TEST_BOTH_RUNTIMES(faults, the_writer_is_killed_while_its_file_has_a_hidden_name)
+
+/* The copy inherits the state of a dump in hand, which must neither deafen it nor be its own. */
+static void the_program_forks_during_a_dump(const char *ghc_flags)
+{
+    test_process *host =
+        test_host_start((test_host_options){.ghc_flags = ghc_flags, .large = true});
+    pid_t writer = test_host_catch_writer(host);
+    pid_t copy = (pid_t)test_number_after(test_ask(host, "daemon"), "daemon=");
+    cr_assert_eq(kill(copy, SIGUSR2), 0);
+    const char *of_copy = test_await_dump(host), *reaped = test_ask(host, "exit");
+    kill(writer, SIGCONT);
+    const char *of_host = test_await_dump(host);
+    cr_assert_str_eq(reaped, "Exited (ExitFailure 42)");
+    test_assert_contains(of_copy, test_format("/Host.%d.", copy));
+    test_assert_contains(of_host, test_format("/Host.%d.", test_pid(host)));
+    test_assert_verifies(of_copy);
+    test_assert_verifies(of_host);
+    test_assert_status(test_finish(host), 0);
+}
+TEST_BOTH_RUNTIMES(faults, the_program_forks_during_a_dump)
 
 static void the_program_exits_during_a_dump(const char *ghc_flags)
 {
@@ -175,3 +176,21 @@ static void no_safe_point_comes_for_a_while(const char *ghc_flags)
     test_host_finish_unharmed(host);
 }
 TEST_BOTH_RUNTIMES(faults, no_safe_point_comes_for_a_while)
+
+/* An idle program has to be asked to collect, which a busy one's soak seldom gets to. */
+static void an_idle_program_is_left_as_it_was(const char *ghc_flags)
+{
+    test_process *host = test_host_start((test_host_options){.ghc_flags = ghc_flags});
+    for (int i = 0; i < 2; i++)
+        test_signal_dump(host);
+    test_usage before = test_usage_of(host);
+    uint64_t first_malloc = test_malloc_bytes(host);
+    for (uint64_t left = test_count_from_env("HSDUMP_TEST_DUMPS", IDLE_DUMPS); left > 0; left--)
+        unlink(test_signal_dump(host));
+    test_assert_no_leak(host, before);
+    uint64_t last_malloc = test_malloc_bytes(host);
+    cr_log_info("malloc %" PRIu64 " to %" PRIu64 " bytes", first_malloc, last_malloc);
+    cr_assert_leq(last_malloc, first_malloc + MALLOC_SLACK_BYTES);
+    test_host_finish_unharmed(host);
+}
+TEST_BOTH_RUNTIMES(faults, an_idle_program_is_left_as_it_was)

@@ -1,4 +1,5 @@
 /* `hsdump capture PID`: what it refuses, and that the program never suffers. */
+#include "tests/support/faults.h"
 #include "tests/support/host.h"
 #include "tests/support/outside.h"
 
@@ -9,7 +10,6 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -162,11 +162,6 @@ Test(refusal, target_exits_meanwhile)
     cr_assert_eq(test_args_count(test_list(dir, "")), 0);
 }
 
-static void limit_file_size(void)
-{
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, 1000});
-}
-
 Test(refusal, output_that_cannot_be_written)
 {
     const char *dir = test_dir();
@@ -175,7 +170,7 @@ Test(refusal, output_that_cannot_be_written)
                         "No such file or directory");
     test_hsdump_refuses(ARGS("capture", test_pid_text(target), "-o", "/dev/full"), 2, "No space");
     test_result result = test_run(ARGS(test_hsdump_path, "capture", test_pid_text(target)),
-                                  &(test_options){.dir = dir, .prepare = limit_file_size});
+                                  &(test_options){.dir = dir, .prepare = test_limit_file_size});
     test_assert_status(result, 2);
     test_assert_contains(result.err, "too large");
     cr_assert_eq(test_args_count(test_list(dir, "")), 0);

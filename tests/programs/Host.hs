@@ -21,6 +21,8 @@ foreign import capi unsafe "unistd.h read" readWithoutSafePoint :: CInt -> Ptr (
 
 foreign import capi unsafe "stdio.h puts" putsBuffered :: CString -> IO CInt
 
+foreign import ccall "malloc_stats" mallocStats :: IO ()
+
 data Host = Host {ballast :: IORef [Int], childSignals :: IORef Int}
 
 anyChild :: Bool -> IO String
@@ -49,6 +51,7 @@ obey _ "block" = do
   putStrLn "blocking"
   show <$> allocaBytes 1 (\buffer -> readWithoutSafePoint 0 buffer 1)
 obey _ "busy" = "ok" <$ forkIO (forM_ [1 :: Int ..] (\i -> evaluate (length (show i)) >> yield))
+obey _ "malloc" = "ok" <$ mallocStats
 obey _ "exit" = exitWith (ExitFailure 42)
 obey _ other = fail ("unknown command: " ++ other)
 

@@ -79,12 +79,22 @@ pingPong state = do
   self <- getProcessID
   void . forkIO . forever $ signalProcess sigUSR1 self >> takeMVar arrived >> count1 (rounds state)
 
+-- | Ends the program if its child ends in any other way than it was meant to.
+forkOnce :: IO ()
+forkOnce = do
+  status <- forkProcess (raiseSignal sigKILL) >>= getProcessStatus True False
+  when (status /= Just (Terminated sigKILL False)) (hPrint stderr status >> raiseSignal sigKILL)
+  threadDelay 1000
+
 obey :: State -> [String] -> IO String
 obey state command = case command of
   ["sum"] -> show . total <$> readIORef (heldMarks state)
   ["hold", n] -> ok (marks Held (read n) >>= writeIORef (heldMarks state))
   ["busy"] -> ok (forkIO churn)
   ["collecting"] -> ok (forkIO (forever (performMajorGC >> yield)))
+  ["forking"] -> ok (forkIO (forever (forkOnce >> count1 (rounds state))))
+  ["own-handler"] -> ok (installHandler sigUSR2 (Catch (count1 (received state))) Nothing)
+  ["exec", program] -> executeFile program True [] Nothing
   ["spin", n] -> spinHolding (read n)
   ["stable", n] -> ok $ do
     -- Freed entries lie between the live ones.

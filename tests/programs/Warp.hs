@@ -1,9 +1,11 @@
 {-# LANGUAGE OverloadedStrings #-}
 
 -- | A web server on a loopback port that answers each request with its path, and remembers the
--- latest ones. Prints "READY port=N", and "served=N" when stdin ends.
+-- latest ones. Prints "READY port=N", malloc's statistics for each line of stdin, and "served=N"
+-- when stdin ends.
 module Main (main) where
 
+import Control.Monad (unless)
 import qualified Data.ByteString.Lazy as L
 import Data.IORef
 import qualified Data.Map.Strict as M
@@ -11,6 +13,11 @@ import Network.HTTP.Types (status200)
 import Network.Wai
 import Network.Wai.Handler.Warp (withApplication)
 import System.IO
+
+foreign import ccall "malloc_stats" mallocStats :: IO ()
+
+answer :: IO ()
+answer = isEOF >>= \end -> unless end (getLine >> mallocStats >> putStrLn "ok" >> answer)
 
 serve :: IORef (Int, M.Map Int Request) -> Application
 serve state request respond = do
@@ -23,5 +30,5 @@ main :: IO ()
 main = do
   hSetBuffering stdout LineBuffering
   state <- newIORef (0, M.empty)
-  _ <- withApplication (pure (serve state)) $ \port -> putStrLn ("READY port=" ++ show port) >> isEOF
+  withApplication (pure (serve state)) $ \port -> putStrLn ("READY port=" ++ show port) >> answer
   readIORef state >>= \(count, _) -> putStrLn ("served=" ++ show count)

@@ -1,5 +1,6 @@
 /* Busy programs built on libraries of others dump cleanly and carry on unharmed. */
-#include "tests/support/support.h"
+#include "tests/support/outside.h"
+#include "tests/support/usage.h"
 
 #include <arpa/inet.h>
 #include <inttypes.h>
@@ -10,7 +11,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { PANDOC_DUMPS = 5, WARP_DUMPS = 50, CLIENTS = 4, REQUESTS_PER_CONNECTION = 20 };
+enum { PANDOC_DUMPS = 5, WARP_DUMPS = 40, WARP_DUMPS_BY_PID = 10, WARM_UP_DUMPS = 3 };
+enum { CLIENTS = 4, REQUESTS_PER_CONNECTION = 20, REMEMBERED_REQUESTS = 500 };
+enum { MALLOC_SLACK_BYTES = 2 << 20 }; /* the runtime's own use swings with the load */
 
 static int64_t bytes_of_package(const char *dump, const char *package)
 {
@@ -82,39 +85,72 @@ static void *client(void *unused)
     return unused;
 }
 
-static size_t entries_in_proc(test_process *process, const char *folder)
+static const char *capture_by_pid(test_process *server)
 {
-    return test_args_count(test_list(test_format("/proc/%d/%s", test_pid(process), folder), ""));
+    /* With a short timeout, a loaded machine could make the dump an unsafe one. */
+    test_capture capture = test_capture_pid(server, ARGS("--timeout", "200s"));
+    cr_assert_str_neq(capture.consistency, "unsafe");
+    return capture.dump;
 }
 
-Test(libraries, warp_drops_no_request_and_leaks_no_descriptor)
+/* Returns the live bytes in the last dump. */
+static int64_t dump_under_load(test_process *server, const char *(*take)(test_process *),
+                               uint64_t count)
 {
-    const char *exe = test_compile("Warp", "-threaded", TEST_LINKED);
-    test_process *server = test_start(ARGS(exe, "+RTS", "-N2"), &(test_options){.dir = test_dir()});
-    load.port = (uint16_t)test_number_after(test_await_out(server, "READY"), "port=");
-    size_t descriptors = entries_in_proc(server, "fd");
-
     pthread_t clients[CLIENTS];
+    int64_t live_bytes = 0;
+    load.stop = false;
     for (int i = 0; i < CLIENTS; i++)
         cr_assert_eq(pthread_create(&clients[i], NULL, client, NULL), 0);
-    for (uint64_t left = test_count_from_env("HSDUMP_TEST_DUMPS", WARP_DUMPS); left > 0; left--) {
+    test_await(load.answered > REMEMBERED_REQUESTS);
+    for (; count > 0; count--) {
         uint64_t before = load.answered;
         test_await(load.answered > before);
-        const char *dump = test_signal_dump(server);
+        const char *dump = take(server);
         test_assert_verifies(dump);
-        if (left == 1)
+        if (count == 1) {
             cr_assert_gt(bytes_of_package(dump, "wai"), 0);
+            live_bytes = test_json_number(test_hsdump_json(ARGS("info", dump)), "live_bytes");
+        }
         unlink(dump);
     }
     load.stop = true;
     for (int i = 0; i < CLIENTS; i++)
         pthread_join(clients[i], NULL);
+    return live_bytes;
+}
 
-    cr_log_info("%" PRIuFAST64 " requests, %zu threads", (uint_fast64_t)load.sent,
-                entries_in_proc(server, "task"));
+static void soak(const char *(*take)(test_process *), uint64_t usual_count)
+{
+    uint64_t count = test_count_from_env("HSDUMP_TEST_DUMPS", usual_count);
+    const char *exe = test_compile("Warp", "-threaded", TEST_LINKED);
+    test_process *server = test_start(ARGS(exe, "+RTS", "-N2"), &(test_options){.dir = test_dir()});
+    load.port = (uint16_t)test_number_after(test_await_out(server, "READY"), "port=");
+    size_t descriptors = test_usage_of(server).descriptors;
+    int64_t first_live = dump_under_load(server, take, WARM_UP_DUMPS);
+    test_usage before = test_usage_of(server);
+    before.descriptors = descriptors;
+    uint64_t first_malloc = test_malloc_bytes(server);
+
+    int64_t last_live = dump_under_load(server, take, count);
+    test_assert_no_leak(server, before);
+    uint64_t last_malloc = test_malloc_bytes(server);
+    cr_log_info("%" PRIu64 " dumps, %" PRIuFAST64 " requests; malloc %" PRIu64 " to %" PRIu64
+                " bytes, live %" PRId64 " to %" PRId64,
+                count, (uint_fast64_t)load.sent, first_malloc, last_malloc, first_live, last_live);
     cr_assert_eq(load.answered, load.sent);
-    test_await(entries_in_proc(server, "fd") <= descriptors);
+    cr_assert_leq(last_malloc, first_malloc + MALLOC_SLACK_BYTES);
     test_result result = test_finish(server);
     test_assert_status(result, 0);
     cr_assert_eq(test_number_after(result.out, "served="), load.sent);
+}
+
+Test(libraries, warp_drops_no_request_and_leaks_nothing_by_signal)
+{
+    soak(test_signal_dump, WARP_DUMPS);
+}
+
+Test(libraries, warp_drops_no_request_and_leaks_nothing_by_pid)
+{
+    soak(capture_by_pid, WARP_DUMPS_BY_PID);
 }
