@@ -101,7 +101,7 @@ Test(progress, every_command_that_reads_shows_its_tasks_and_erases_them)
         {"retainers", "Needle", "reading pointers"},
         {"dominators", "", "finding dominators"},
         {"leaks", "", "finding dominators"},
-        {"duplicates", "", "reading values"},
+        {"duplicates", "", "hashing values"},
         {"convert --to hp -o out", "", "counting"},
         {"convert --to pprof -o out", "", "finding dominators"},
         {"convert --to heapsnapshot -o out", "", "writing"},
