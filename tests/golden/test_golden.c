@@ -1,0 +1,90 @@
+/* Every release opens the dumps of those before it, and says the same of them. add.py makes them.
+ */
+#include "tests/support/outside.h"
+#include "tests/support/plain.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#define GOLDEN TEST_SOURCE_DIR "/tests/golden"
+
+enum { FIRST_RELEASE_DUMPS = 12 };
+
+static test_args golden_dumps(void)
+{
+    test_args dumps = test_list(GOLDEN, ".hsd");
+    cr_assert_geq(test_args_count(dumps), FIRST_RELEASE_DUMPS);
+    return dumps;
+}
+
+/* The path to the first difference, or NULL. An object may have gained keys. */
+static const char *difference(json_t *expected, json_t *found)
+{
+    const char *key, *below;
+    size_t index;
+    json_t *member;
+    if (json_is_object(expected) && json_is_object(found)) {
+        json_object_foreach(
+            expected, key,
+            member) if ((below =
+                             difference(member, json_object_get(
+                                                    found, key)))) return test_format(".%s%s", key,
+                                                                                      below);
+        return NULL;
+    }
+    if (json_is_array(expected) && json_is_array(found) &&
+        json_array_size(expected) == json_array_size(found)) {
+        json_array_foreach(
+            expected, index,
+            member) if ((below = difference(member,
+                                            json_array_get(
+                                                found, index)))) return test_format("[%zu]%s",
+                                                                                    index, below);
+        return NULL;
+    }
+    return json_equal(expected, found) ? NULL : "";
+}
+
+Test(golden, only_added_keys_are_no_difference)
+{
+    json_t *expected = test_json_parse("{\"a\": [{\"b\": 1}]}");
+    cr_assert_null(
+        difference(expected, test_json_parse("{\"a\": [{\"b\": 1, \"c\": 2}], \"d\": 3}")));
+    cr_assert_str_eq(difference(expected, test_json_parse("{\"a\": [{\"b\": 2}]}")), ".a[0].b");
+    cr_assert_str_eq(difference(expected, test_json_parse("{\"a\": [{}]}")), ".a[0].b");
+    cr_assert_str_eq(difference(expected, test_json_parse("{\"a\": [{\"b\": 1}, 2]}")), ".a");
+}
+
+Test(golden, dumps_give_the_expected_results)
+{
+    for (test_args dump = golden_dumps(); *dump; dump++) {
+        const char *name = strrchr(*dump, '/') + 1;
+        int stem = (int)(strlen(*dump) - strlen(".hsd"));
+        json_t *rows = test_json_parse(test_read_file(test_format("%.*s.json", stem, *dump), NULL));
+        cr_assert_gt(json_array_size(rows), 0);
+        for (size_t i = 0; i < json_array_size(rows); i++) {
+            json_t *row = json_array_get(rows, i);
+            test_args words = test_split(test_json_text(row, "arguments"), " ");
+            test_args command =
+                test_args_concat(ARGS(test_hsdump_path, words[0], name, "--json"), words + 1);
+            const char *found = test_run_ok(command, &(test_options){.dir = GOLDEN});
+            const char *at = difference(json_object_get(row, "output"), test_json_parse(found));
+            cr_expect_null(at, "%s differs at %s", test_args_text(command), at);
+        }
+    }
+}
+
+Test(golden, dumps_hold_no_path_of_the_machine_that_made_them)
+{
+    for (test_args dump = golden_dumps(); *dump; dump++) {
+        hsd_buffer plain = {0};
+        int file = open(*dump, O_RDONLY | O_CLOEXEC);
+        cr_assert(test_plain_unpack(file, &plain));
+        close(file);
+        cr_expect(memmem(plain.data, plain.size, "/srv/", strlen("/srv/")));
+        for (test_args path = ARGS("/home/", "/root/", "/tmp/", "/var/", "/usr/"); *path; path++)
+            cr_expect_null(memmem(plain.data, plain.size, *path, strlen(*path)), "%s holds %s",
+                           *dump, *path);
+        hsd_buffer_free(&plain);
+    }
+}

@@ -1,0 +1,82 @@
+/* What earlier releases offered to programs and scripts is still there. */
+#include "tests/support/support.h"
+
+#include "hsdump.h"
+
+#include <string.h>
+
+#define SIZE(type, bytes)          \
+    {                              \
+#type, sizeof(type), bytes \
+    }
+
+static test_args promises(void)
+{
+    return test_split(test_read_file(TEST_SOURCE_DIR "/tests/golden/interface.txt", NULL), "\n");
+}
+
+Test(interface, functions_commands_and_flags_remain)
+{
+    const char *exported =
+        test_run_ok(ARGS("nm", "-D", "--defined-only", (TEST_BUILD_DIR "/libhsdump.so.1")), NULL);
+    cr_assert(*promises());
+    for (test_args line = promises(); *line; line++) {
+        test_args words = test_split(*line, " ");
+        if (test_starts_with(*line, "hsd_")) {
+            test_assert_contains(exported, test_format(" T %s\n", *line));
+            continue;
+        }
+        const char *help = test_hsdump_ok(ARGS(words[0], "--help"));
+        for (test_args flag = words + 1; *flag; flag++)
+            test_assert_contains(help, test_format((*flag)[1] == '-' ? " %s " : "  %s, ", *flag));
+    }
+}
+
+/* Those that callers allocate, that lie in arrays, or that are part of one that does. */
+Test(interface, structs_keep_their_sizes)
+{
+    static const struct {
+        const char *name;
+        size_t size, promised;
+    } structs[] = {
+        SIZE(hsd_array_owner, 48),
+        SIZE(hsd_band, 104),
+        SIZE(hsd_band_change, 48),
+        SIZE(hsd_block_occupancy, 64),
+        SIZE(hsd_capture_options, 152),
+        SIZE(hsd_capture_result, 4280),
+        SIZE(hsd_census_options, 120),
+        SIZE(hsd_closure, 64),
+        SIZE(hsd_closure_field, 216),
+        SIZE(hsd_dominator_row, 104),
+        SIZE(hsd_duplicate, 64),
+        SIZE(hsd_error, 516),
+        SIZE(hsd_export_options, 160),
+        SIZE(hsd_fact, 24),
+        SIZE(hsd_frame, 64),
+        SIZE(hsd_frame_run, 32),
+        SIZE(hsd_graph_object, 56),
+        SIZE(hsd_holder, 40),
+        SIZE(hsd_leaks_options, 40),
+        SIZE(hsd_mapping, 48),
+        SIZE(hsd_memory_part, 32),
+        SIZE(hsd_open_options, 112),
+        SIZE(hsd_outside_use, 16),
+        SIZE(hsd_path_group, 64),
+        SIZE(hsd_path_step, 120),
+        SIZE(hsd_redact_options, 40),
+        SIZE(hsd_report_options, 160),
+        SIZE(hsd_retainer_query, 144),
+        SIZE(hsd_run_options, 256),
+        SIZE(hsd_short_text, 32),
+        SIZE(hsd_slice, 40),
+        SIZE(hsd_suspect, 328),
+        SIZE(hsd_thread, 168),
+        SIZE(hsd_thread_group, 56),
+        SIZE(hsd_thread_text, 128),
+        SIZE(hsd_verification, 64),
+    };
+    for (size_t i = 0; i < sizeof structs / sizeof structs[0]; i++)
+        cr_expect_eq(structs[i].size, structs[i].promised, "%s has %zu bytes", structs[i].name,
+                     structs[i].size);
+}
