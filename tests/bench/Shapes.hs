@@ -15,6 +15,7 @@ import Ready (holdAndReport)
 import System.Environment (getArgs)
 import System.Exit (die)
 import System.IO (hFlush, stdout)
+import System.Mem (performMajorGC)
 
 -- | Two words of stack for each level.
 descend :: IO Int -> Int -> IO Int
@@ -28,13 +29,21 @@ churn size table step = foldl' replace table [step * 5000 .. step * 5000 + 4999]
   where
     replace m i = let text = show i in length text `seq` Map.insert (i * 7919 `mod` size) text m
 
--- | Prints the time after each step of work.
-work :: Int -> Map.Map Int String -> Int -> IO ()
-work size table step = do
-  next <- evaluate (churn size table step)
-  now <- getMonotonicTime
-  putStrLn ((if step * 5000 == size then "READY " else "STEP ") ++ show now) >> hFlush stdout
-  work size next (step + 1)
+timed :: IO a -> IO (a, Double)
+timed action = do
+  start <- getMonotonicTime
+  result <- action
+  end <- getMonotonicTime
+  pure (result, end - start)
+
+-- | For each line of input, prints the seconds that some work takes, and then a major collection.
+work :: Int -> Map.Map Int String -> IO ()
+work size table = do
+  _ <- getLine
+  (next, working) <- timed (evaluate (foldl' (churn size) table [0 .. 19]))
+  ((), collecting) <- timed performMajorGC
+  putStrLn (unwords ["TIMES", show working, show collecting]) >> hFlush stdout
+  work size next
 
 build :: String -> Int -> IO ()
 build "list" size = let cells = [1 .. size] in evaluate (foldl' (+) 0 cells) >> holdAndReport cells
@@ -52,7 +61,10 @@ build "threads" size = do
   threadDelay 200000
   holdAndReport gates
 build "stack" size = descend (holdAndReport ()) (size `div` 16) >>= print
-build "work" size = work size Map.empty 0
+build "work" size = do
+  table <- evaluate (foldl' (churn size) Map.empty [0 .. size `div` 5000])
+  performMajorGC >> putStrLn "READY to work" >> hFlush stdout
+  work size table
 build "spin" size = print (Map.size (foldl' (churn size) Map.empty [0 .. 200]))
 build shape _ = die ("no shape " ++ shape)
 

@@ -15,6 +15,7 @@ PROJECT = Path(__file__).resolve().parents[2]
 HSDUMP = PROJECT / "build/bin/hsdump"
 PROGRAMS = PROJECT / "build/bench"
 ACCOUNTS = 1_000_000
+OVERHEAD_ROUNDS = 11
 SHAPES = {
     "list": 50_000_000,
     "array": 50_000_000,
@@ -183,26 +184,32 @@ def sizes() -> None:
         print_size("GHCi with Accounts.hs loaded", [Path(name) / "ghci"])
 
 
+def print_ratio(title: str, pairs: list[tuple[float, float]]) -> None:
+    low, middle, high = statistics.quantiles([tried / usual for tried, usual in pairs], n=4)
+    print(f"{title}: {middle:.2f} times as long (quartiles {low:.2f} and {high:.2f})", flush=True)
+
+
 def overhead() -> None:
+    """Each figure is of runs that alternate, since the machine's speed drifts."""
     source = PROJECT / "tests/bench/Shapes.hs"
     linked, plain = compile_program(source), compile_program(source, linked=False)
-    runs = [[run(each, "spin", "20000").seconds for each in (linked, plain)] for _ in range(9)]
-    with_writer, without = (sorted(times) for times in zip(*runs))
-    print(f"\nAn idle writer: {with_writer[0]:.3f} to {with_writer[-1]:.3f} s with it,", end=" ")
-    print(f"{without[0]:.3f} to {without[-1]:.3f} s without")
+    runs = [
+        [run(each, "spin", "20000").seconds for each in (linked, plain, plain)]
+        for _ in range(OVERHEAD_ROUNDS)
+    ]
+    print_ratio("\nA job with an idle writer linked in", [(one[0], one[1]) for one in runs])
+    print_ratio("The same job run again without one", [(one[2], one[1]) for one in runs])
 
     with tempfile.TemporaryDirectory() as name:
-        with Program([linked, "work", "2000000"], Path(name)) as program:
-            start = time.monotonic()
-            time.sleep(10)
-            first_signal = time.monotonic()
-            while time.monotonic() < first_signal + 10:
-                program.dump()[0].unlink()
-            end = time.monotonic()
-        steps = [float(at) for at in re.findall(r"STEP (\S+)\n", program.log.read_text())]
-    calm = sum(start <= at < first_signal for at in steps) / (first_signal - start)
-    dumped = sum(first_signal <= at < end for at in steps) / (end - first_signal)
-    print(f"While the writer lives, a program works at {100 * dumped / calm:.0f}%", flush=True)
+        with Program([linked, "work", "3000000"], Path(name)) as program:
+            rounds = []
+            for _ in range(OVERHEAD_ROUNDS):
+                # The first write to each page after a fork is slow, even once the child is gone.
+                program.times()
+                rounds.append((program.times(), program.times_beside_writer()))
+    for index, part in enumerate(("Work", "A major GC")):
+        pairs = [(beside[index], calm[index]) for calm, beside in rounds]
+        print_ratio(f"{part} while the writer lives", pairs)
 
 
 def scale() -> None:

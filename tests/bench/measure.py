@@ -8,6 +8,7 @@ import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 POLL_SECONDS = 0.01
@@ -27,7 +28,7 @@ def run(*command: str | Path, repeats: int = 1) -> Cost:
         done = subprocess.run(
             ["time", "-f", "%M", *map(str, command)],
             stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
+            stderr=PIPE,
             text=True,
             check=False,
         )
@@ -51,7 +52,7 @@ class Program:
         self.log = folder / "program.out"
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                command, cwd=folder, env=environment, stdout=log, stderr=subprocess.PIPE, text=True
+                command, cwd=folder, env=environment, stdin=PIPE, stdout=log, stderr=PIPE, text=True
             )
         self.pid = self.process.pid
         while not (ready := re.search(r"^READY (.*)\n", self.log.read_text(), re.MULTILINE)):
@@ -86,6 +87,25 @@ class Program:
     def _children(self) -> list[str]:
         lists = Path(f"/proc/{self.pid}/task").glob("*/children")
         return [child for each in lists for child in each.read_text().split()]
+
+    def times(self) -> list[float]:
+        """Asks Shapes.hs for a round of work, and returns the seconds of its parts."""
+        assert self.process.stdin
+        known = len(self.log.read_text())
+        print(file=self.process.stdin, flush=True)
+        while not (answer := re.search(r"TIMES (.*)\n", self.log.read_text()[known:])):
+            time.sleep(POLL_SECONDS)
+        return [float(part) for part in answer[1].split()]
+
+    def times_beside_writer(self) -> list[float]:
+        self.process.send_signal(signal.SIGUSR2)
+        while not self._children():
+            time.sleep(POLL_SECONDS)
+        times = self.times()
+        if not self._children():
+            raise SystemExit("the writer ended before the work did")
+        self._await_dump().unlink()
+        return times
 
     def writer_peak_bytes(self) -> int:
         """Takes a dump of its own, since watching the writer slows it."""
