@@ -179,6 +179,8 @@ static uint32_t place_large(cutter *cut, hsd_node node, uint32_t length, uint32_
         piece_at(cut, index)->is_spine = is_spine(cut->graph, node);
     } else {
         piece_at(cut, within)->large_objects++;
+        if (cut->tree->dominator[node] == cut->graph->top) /* a stack that no one thread holds */
+            add_heads(piece_at(cut, within), node, hsd_retained_bytes(cut->tree, node), 1);
         return within;
     }
     add_heads(piece_at(cut, index), node, hsd_retained_bytes(cut->tree, node), 1);
