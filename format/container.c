@@ -11,18 +11,24 @@
 #include <unistd.h>
 #include <zstd.h>
 
-void hsd_section_blame(const hsd_section *section, hsd_error *err, const char *fmt, ...)
+hsd_section_type_text hsd_section_type(const hsd_section *section)
 {
-    char type[HSD_SECTION_TYPE_BYTES + 1] = "????";
+    hsd_section_type_text type = {"????"};
     for (size_t i = 0; i < HSD_SECTION_TYPE_BYTES; i++)
         if (section->header.type[i] > ' ' && section->header.type[i] <= '~')
-            type[i] = section->header.type[i];
+            type.text[i] = section->header.type[i];
+    return type;
+}
+
+void hsd_section_blame(const hsd_section *section, hsd_error *err, const char *fmt, ...)
+{
     va_list args;
     va_start(args, fmt);
     err->status = HSD_E_CORRUPT;
     vsnprintf(err->text, sizeof err->text, fmt, args);
     va_end(args);
-    hsd_error_prefix(err, "damaged in section %s at byte %" PRIu64, type, section->offset);
+    hsd_error_prefix(err, "damaged in section %s at byte %" PRIu64, hsd_section_type(section).text,
+                     section->offset);
 }
 
 static hsd_status read_at(const hsd_container *container, uint64_t offset, size_t size,
@@ -67,12 +73,23 @@ static hsd_status check_file_header(hsd_container *container, hsd_error *err)
     return HSD_OK;
 }
 
-static bool header_is_sound(const hsd_section_header *header)
+static bool is_intact(const hsd_section_header *header)
 {
-    return header->checksum == hsd_crc32(header, offsetof(hsd_section_header, checksum)) &&
-           header->raw_bytes <= HSD_SECTION_MAX_BYTES &&
-           header->stored_bytes <= 2 * (uint64_t)HSD_SECTION_MAX_BYTES &&
-           header->raw_bytes <= header->stored_bytes * HSD_SECTION_MAX_EXPANSION;
+    return header->checksum == hsd_crc32(header, offsetof(hsd_section_header, checksum));
+}
+
+static hsd_status check_header(const hsd_section *section, hsd_error *err)
+{
+    const hsd_section_header *header = &section->header;
+    if (!is_intact(header))
+        return hsd_section_fail(section, err, "its header fails its check");
+    if (header->raw_bytes > HSD_SECTION_MAX_BYTES ||
+        header->stored_bytes > 2 * (uint64_t)HSD_SECTION_MAX_BYTES ||
+        header->raw_bytes > header->stored_bytes * HSD_SECTION_MAX_EXPANSION)
+        return hsd_section_fail(
+            section, err, "%" PRIu64 " bytes stored as %" PRIu64 " are past the format's limits",
+            header->raw_bytes, header->stored_bytes);
+    return HSD_OK;
 }
 
 static uint64_t end_of(const hsd_section *section)
@@ -88,7 +105,9 @@ static hsd_status list_sections(hsd_container *container, const hsd_section *ind
         return hsd_section_fail(index, err, "its size is not that of whole entries");
     for (size_t at = 0; at < headers->size; at += sizeof section.header) {
         memcpy(&section.header, headers->data + at, sizeof section.header);
-        if (!header_is_sound(&section.header) || end_of(&section) > index->offset)
+        if (is_intact(&section.header))
+            HSD_TRY(check_header(&section, err));
+        if (!is_intact(&section.header) || end_of(&section) > index->offset)
             return hsd_section_fail(index, err, "entry %zu is not a section of this file",
                                     at / sizeof section.header);
         hsd_buffer_put(&container->sections, &section, sizeof section);
@@ -102,12 +121,13 @@ static hsd_status list_sections(hsd_container *container, const hsd_section *ind
 static hsd_status load_index(hsd_container *container, const hsd_section *end, hsd_error *err)
 {
     hsd_section index = {.offset = end->header.keys[0]};
+    HSD_TRY(check_header(end, err));
     if (index.offset >= end->offset || end->header.stored_bytes != 0)
         return hsd_section_fail(end, err, "it does not point to an index");
     HSD_TRY(read_at(container, index.offset, sizeof index.header, err, &index.header));
-    if (!header_is_sound(&index.header) || !hsd_section_is(&index.header, HSD_SECTION_INDEX) ||
-        end_of(&index) != end->offset)
-        return hsd_section_fail(&index, err, "the index's header fails its check");
+    HSD_TRY(check_header(&index, err));
+    if (!hsd_section_is(&index.header, HSD_SECTION_INDEX) || end_of(&index) != end->offset)
+        return hsd_section_fail(&index, err, "it is not the index that the end mark points to");
     hsd_section_reader reader = {0};
     hsd_buffer headers = {0};
     hsd_status status = hsd_section_read(container, &index, &reader, err, &headers);
@@ -128,12 +148,11 @@ static hsd_status walk_sections(hsd_container *container, hsd_error *err)
                             "cut short at byte %" PRIu64 ", in the section header at byte %" PRIu64,
                             container->file_bytes, section.offset);
         HSD_TRY(read_at(container, section.offset, sizeof section.header, err, &section.header));
-        if (!header_is_sound(&section.header))
-            return hsd_section_fail(&section, err, "its header fails its check");
+        HSD_TRY(check_header(&section, err));
         if (end_of(&section) > container->file_bytes)
             return hsd_fail(err, HSD_E_CORRUPT,
-                            "cut short at byte %" PRIu64 ", in section %.4s at byte %" PRIu64,
-                            container->file_bytes, section.header.type, section.offset);
+                            "cut short at byte %" PRIu64 ", in section %s at byte %" PRIu64,
+                            container->file_bytes, hsd_section_type(&section).text, section.offset);
         if (hsd_section_is(&section.header, HSD_SECTION_END))
             return hsd_section_fail(&section, err, "%" PRIu64 " stray bytes follow the end mark",
                                     container->file_bytes - end_of(&section));
@@ -157,7 +176,7 @@ hsd_status hsd_container_open(hsd_container *container, int fd, bool salvage, hs
     if (container->file_bytes >= sizeof(hsd_file_header) + sizeof end.header) {
         end.offset = container->file_bytes - sizeof end.header;
         HSD_TRY(read_at(container, end.offset, sizeof end.header, err, &end.header));
-        if (hsd_section_is(&end.header, HSD_SECTION_END) && header_is_sound(&end.header))
+        if (hsd_section_is(&end.header, HSD_SECTION_END) && is_intact(&end.header))
             return load_index(container, &end, err);
     }
     hsd_status status = walk_sections(container, err);

@@ -41,6 +41,13 @@ void hsd_section_reader_free(hsd_section_reader *reader);
 hsd_status hsd_section_read(const hsd_container *container, const hsd_section *section,
                             hsd_section_reader *reader, hsd_error *err, hsd_buffer *out);
 
+typedef struct {
+    char text[HSD_SECTION_TYPE_BYTES + 1];
+} hsd_section_type_text;
+
+/* For messages: a byte that does not print is "?". */
+hsd_section_type_text hsd_section_type(const hsd_section *section);
+
 void hsd_section_blame(const hsd_section *section, hsd_error *err, const char *fmt, ...)
     __attribute__((format(printf, 3, 4)));
 /* Fails with HSD_E_CORRUPT and a message that names the section and its offset. */

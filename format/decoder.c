@@ -83,7 +83,7 @@ static bool read_starts(const hsd_decoder *decoder, hsd_cursor tokens, hsd_curso
     const hsd_shape *shapes = shapes_of(decoder);
     const uint64_t shape_count = HSD_COUNT(&decoder->schema->shapes, hsd_shape);
     const uint64_t header_words = decoder->schema->header_words;
-    uint64_t previous = 0;
+    uint64_t previous = used ? piece[-1].address : 0;
     uint32_t zone = 0;
     while (piece != end && !tokens.failed) {
         uint64_t token = hsd_cursor_varint(&tokens), shape = token - HSD_TOKEN_FIRST_SHAPE;

@@ -50,7 +50,7 @@ static hsd_status add_objects(void *context, unsigned worker, size_t chunk_index
                               const hsd_chunk *chunk, hsd_error *err)
 {
     join *state = context;
-    (void)worker, (void)chunk_index;
+    (void)worker;
     for (size_t i = 0; i < chunk->piece_count; i++) {
         const hsd_piece *piece = &chunk->pieces[i];
         uint32_t kind = hsd_zone_kind(piece->zone);
@@ -58,8 +58,9 @@ static hsd_status add_objects(void *context, unsigned worker, size_t chunk_index
             continue;
         hsd_occupied_group *occupied = group_at(state, piece->address);
         if (!occupied)
-            return hsd_fail(err, HSD_E_CORRUPT, "the object at %#llx lies in no group of blocks",
-                            (unsigned long long)piece->address);
+            return hsd_section_fail(hsd_dump_chunk(state->dump, chunk_index)->objects, err,
+                                    "the object at %#llx lies in no group of blocks",
+                                    (unsigned long long)piece->address);
         hsd_closure_type type = hsd_dump_info(state->dump, piece->shape)->table.type;
         if (state->in_detail && type == HSD_TYPE_STACK)
             occupied->unused_stack_bytes += unused_bytes(chunk, piece);

@@ -125,8 +125,7 @@ hsd_status hsd_frame_next(hsd_dump *dump, hsd_frame *frame, hsd_error *err)
     }
     HSD_TRY(measure(dump, frame, err, &holder, &extent));
     if (extent.next_chunk == frame->landmark)
-        return hsd_fail(err, HSD_E_CORRUPT, "%s: the stack chunk at 0x%" PRIx64 " leads to itself",
-                        dump->name, holder.address);
+        return hsd_object_fail(dump, &holder, err, "is a stack chunk that leads to itself");
     frame->chunks_passed++;
     if ((frame->chunks_passed & (frame->chunks_passed - 1)) == 0)
         frame->landmark = extent.next_chunk;

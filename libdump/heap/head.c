@@ -4,7 +4,6 @@
 #include "libdump/heap/names.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum { MOST_INDIRECTIONS = 32 };
@@ -108,9 +107,7 @@ hsd_status hsd_head_load(hsd_dump *dump, hsd_id id, hsd_error *err, hsd_head *ou
     out->code = &codes[out->object.shape];
     const hsd_info_table *table = &hsd_dump_info(dump, out->object.shape)->table;
     if (hsd_closure_words(&dump->layout, table, out->words, count) != size)
-        return hsd_fail(err, HSD_E_CORRUPT,
-                        "%s: the object at 0x%" PRIx64 " has the wrong size for its type",
-                        dump->name, out->object.address);
+        return hsd_object_fail(dump, &out->object, err, "has the wrong size for its type");
     return HSD_OK;
 }
 

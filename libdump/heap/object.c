@@ -125,15 +125,14 @@ hsd_status hsd_object_find(hsd_dump *dump, uint64_t address, hsd_error *err, hsd
     return status;
 }
 
-static hsd_status fail_object(const hsd_dump *dump, const hsd_object *object, hsd_error *err,
-                              const char *what)
+void hsd_object_blame(const hsd_dump *dump, const hsd_object *object, hsd_error *err,
+                      const char *what)
 {
     size_t index =
         find_chunk(dump, 0, hsd_dump_chunk_count(dump), HSD_CHUNK_KEY_FIRST_ID, object->id);
     hsd_section_blame(hsd_dump_chunk(dump, index)->objects, err, "the object at 0x%" PRIx64 " %s",
                       object->address, what);
     hsd_dump_blame(dump, HSD_E_CORRUPT, err);
-    return HSD_E_CORRUPT;
 }
 
 /* The chunk that holds a word of an object: the one it starts in, or one that continues it. */
@@ -153,7 +152,7 @@ hsd_status hsd_object_read(hsd_dump *dump, const hsd_object *object, uint64_t fi
                            hsd_error *err, uint64_t *words, uint8_t *classes)
 {
     if (first > object->size_words || count > object->size_words - first)
-        return fail_object(dump, object, err, "is too small for its type");
+        return hsd_object_fail(dump, object, err, "is too small for its type");
     for (uint64_t done = 0, step; done < count; done += step) {
         const hsd_chunk *chunk;
         HSD_TRY(cached_chunk(dump, chunk_of_word(dump, object, first + done), HSD_PART_ALL, err,
@@ -161,7 +160,7 @@ hsd_status hsd_object_read(hsd_dump *dump, const hsd_object *object, uint64_t fi
         uint64_t index = object->id - chunk->first_id;
         uint64_t skipped = first + done - (index == 0 ? chunk->lead_offset : 0);
         if (index >= chunk->piece_count || skipped >= chunk->pieces[index].word_count)
-            return fail_object(dump, object, err, "is not all there");
+            return hsd_object_fail(dump, object, err, "is not all there");
         const hsd_piece *piece = &chunk->pieces[index];
         step =
             piece->word_count - skipped < count - done ? piece->word_count - skipped : count - done;
@@ -179,7 +178,7 @@ hsd_status hsd_object_load(hsd_dump *dump, hsd_id id, hsd_error *err, hsd_loaded
     uint64_t size = out->object.size_words;
     /* A size is believed only if the chunks that it needs are there. */
     if (size / HSD_CHUNK_MAX_WORDS >= hsd_dump_chunk_count(dump))
-        return fail_object(dump, &out->object, err, "is not all there");
+        return hsd_object_fail(dump, &out->object, err, "is not all there");
     if (size > HSD_CHUNK_MAX_WORDS)
         HSD_TRY(hsd_object_read(dump, &out->object, size - 1, 1, err, &last_word, NULL));
     if (!hsd_buffer_reserve(&out->store, size * (sizeof *out->words + sizeof *out->classes)))
@@ -191,7 +190,7 @@ hsd_status hsd_object_load(hsd_dump *dump, hsd_id id, hsd_error *err, hsd_loaded
     out->classes = classes;
     out->info = hsd_dump_info(dump, out->object.shape);
     if (hsd_closure_words(&dump->layout, &out->info->table, words, size) != size)
-        return fail_object(dump, &out->object, err, "has the wrong size for its type");
+        return hsd_object_fail(dump, &out->object, err, "has the wrong size for its type");
     return HSD_OK;
 }
 

@@ -16,6 +16,12 @@ hsd_status hsd_object_get(hsd_dump *dump, hsd_id id, hsd_error *err, hsd_object 
 /* The object that an address, tagged or not, lies in. HSD_E_NOT_FOUND if there is none. */
 hsd_status hsd_object_find(hsd_dump *dump, uint64_t address, hsd_error *err, hsd_object *out);
 
+void hsd_object_blame(const hsd_dump *dump, const hsd_object *object, hsd_error *err,
+                      const char *what);
+/* Fails with HSD_E_CORRUPT, the object's section and offset, and "the object at ADDRESS what". */
+#define hsd_object_fail(dump, object, err, what) \
+    (hsd_object_blame((dump), (object), (err), (what)), HSD_E_CORRUPT)
+
 /* Copies count words from word `first` on, and their classes (hsd_word_class; may be NULL). */
 hsd_status hsd_object_read(hsd_dump *dump, const hsd_object *object, uint64_t first, uint64_t count,
                            hsd_error *err, uint64_t *words, uint8_t *classes);

@@ -33,9 +33,49 @@ void hsd_run_workers(unsigned count, void (*run)(void *, unsigned), void *contex
     free(workers);
 }
 
+/* A chunk's two ends. */
+typedef struct {
+    hsd_piece first, last;
+    uint64_t lead_offset, last_done_words;
+} chunk_ends;
+
+static chunk_ends ends_of(const hsd_chunk *chunk)
+{
+    const hsd_piece *last = &chunk->pieces[chunk->piece_count - 1];
+    return (chunk_ends){chunk->pieces[0], *last, chunk->lead_offset,
+                        last->word_count + (last == chunk->pieces ? chunk->lead_offset : 0)};
+}
+
+static bool goes_on(const chunk_ends *before, const chunk_ends *after, bool starts_heap)
+{
+    if (before->last_done_words == before->last.size_words)
+        return after->lead_offset == 0 &&
+               (starts_heap || after->first.address > before->last.address);
+    return after->lead_offset == before->last_done_words &&
+           after->first.address == before->last.address &&
+           after->first.size_words == before->last.size_words &&
+           after->first.shape == before->last.shape;
+}
+
+/* A chunk's last object may claim any size. Only the next chunks can bear it out. */
+static hsd_status check_seams(const hsd_dump *dump, const chunk_ends *ends, hsd_error *err)
+{
+    size_t count = hsd_dump_chunk_count(dump);
+    const chunk_ends *before = &(chunk_ends){0};
+    for (size_t i = 0; i < count; before = &ends[i++])
+        if (!goes_on(before, &ends[i], i == dump->first_heap_chunk))
+            return hsd_section_fail(hsd_dump_chunk(dump, i)->objects, err,
+                                    "it does not go on where the last chunk ended");
+    if (before->last_done_words != before->last.size_words && !dump->container.cut)
+        return hsd_section_fail(hsd_dump_chunk(dump, count - 1)->objects, err,
+                                "its last object is not all there");
+    return HSD_OK;
+}
+
 typedef struct {
     const hsd_dump *dump;
     const hsd_scan *scan;
+    chunk_ends *ends;
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t advanced;
     size_t taken, finished;
@@ -88,6 +128,8 @@ static void scan_chunks(void *context, unsigned worker)
         hsd_status status = decoder ? hsd_decode_chunk(decoder, hsd_dump_chunk(state->dump, index),
                                                        scan->parts, &err, &chunk)
                                     : hsd_fail_memory(&err);
+        if (status == HSD_OK)
+            state->ends[index] = ends_of(&chunk);
         if (status == HSD_OK && scan->in_order && !await_turn(state, index))
             break;
         if (status == HSD_OK)
@@ -103,14 +145,18 @@ hsd_status hsd_dump_scan(const hsd_dump *dump, const hsd_scan *scan, hsd_error *
     size_t count = hsd_dump_chunk_count(dump);
     scan_state state = {.dump = dump,
                         .scan = scan,
+                        .ends = calloc(count + 1, sizeof *state.ends),
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .advanced = PTHREAD_COND_INITIALIZER,
                         .end = count};
+    if (!state.ends)
+        return hsd_fail_memory(err);
     hsd_run_workers(count < dump->options.threads ? (unsigned)count : dump->options.threads,
                     scan_chunks, &state);
     hsd_dump_progress(dump, scan->task, count, count);
-    if (state.end == count)
-        return HSD_OK;
-    *err = state.failure;
-    return hsd_dump_blame(dump, err->status, err);
+    if (state.end != count)
+        *err = state.failure;
+    hsd_status status = state.end == count ? check_seams(dump, state.ends, err) : err->status;
+    free(state.ends);
+    return hsd_dump_blame(dump, status, err);
 }

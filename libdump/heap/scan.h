@@ -15,7 +15,8 @@ typedef struct {
                         hsd_error *err);
 } hsd_scan;
 
-/* Stops at a failure, and reports that of the earliest chunk. */
+/* Stops at a failure, and reports that of the earliest chunk. That each chunk goes on where the
+ * last one ended is checked only after the visits. */
 hsd_status hsd_dump_scan(const hsd_dump *dump, const hsd_scan *scan, hsd_error *err);
 
 /* Calls run(context, worker) once for each worker below count, at the same time if it can. */

@@ -156,8 +156,8 @@ static hsd_status refuse_unknown_sections(const hsd_dump *dump, hsd_error *err)
             known |= hsd_section_is(&all[i].header, known_sections[k].type);
         if (!known && all[i].header.flags & HSD_SECTION_REQUIRED)
             return hsd_fail(err, HSD_E_UNSUPPORTED,
-                            "section %.4s at byte %" PRIu64 " needs a newer hsdump",
-                            all[i].header.type, all[i].offset);
+                            "section %s at byte %" PRIu64 " needs a newer hsdump",
+                            hsd_section_type(&all[i]).text, all[i].offset);
     }
     return HSD_OK;
 }
@@ -187,7 +187,9 @@ static hsd_status load_sections(hsd_dump *dump, size_t kind, hsd_error *err)
         known_sections[kind].parse == parse_layout ? hsd_layout_fault(&dump->layout) : NULL;
     if (fault)
         return hsd_fail(err, HSD_E_UNSUPPORTED,
-                        "this hsdump cannot read the layout in section %s (entry %s)", type, fault);
+                        "this hsdump cannot read the layout in section %s at byte %" PRIu64
+                        " (entry %s)",
+                        type, hsd_container_next(&dump->container, type, NULL)->offset, fault);
     return HSD_OK;
 }
 
@@ -211,6 +213,10 @@ static hsd_status add_chunk(hsd_dump *dump, const hsd_chunk_sections *chunk, uin
     if (first != dump->stored_objects || count > HSD_CHUNK_MAX_WORDS ||
         count > dump->schema.object_count - first || (first < statics && first + count > statics))
         return hsd_section_fail(chunk->objects, err, "its objects are out of sequence");
+    /* Memory is taken for the count before any chunk is read. Each object has a token. */
+    if (count > chunk->objects->header.raw_bytes)
+        return hsd_section_fail(chunk->objects, err, "it is too short for %" PRIu64 " objects",
+                                count);
     bool is_static = first < statics || (first == statics && count == 0);
     if (!is_static && dump->first_heap_chunk == hsd_dump_chunk_count(dump))
         *last_address = 0;

@@ -8,8 +8,6 @@ typedef struct {
     hsd_dump_walk walk; /* first, for hsd_dump_walker */
     hsd_verification *counts;
     uint64_t live_words, live_objects;
-    hsd_piece open;           /* the last piece of the last chunk */
-    uint64_t open_done_words; /* how much of its object has been seen */
 
     /* The object being walked. */
     const uint64_t *words;
@@ -47,15 +45,6 @@ static bool fits_its_table(verifier *v, const hsd_chunk *chunk, const hsd_piece 
     return !v->mismatch || dump->container.cut;
 }
 
-static bool continues_last_chunk(const verifier *v, const hsd_chunk *chunk)
-{
-    const hsd_piece *lead = chunk->pieces;
-    if (v->open_done_words == v->open.size_words)
-        return chunk->lead_offset == 0;
-    return chunk->lead_offset == v->open_done_words && lead->address == v->open.address &&
-           lead->size_words == v->open.size_words && lead->shape == v->open.shape;
-}
-
 static hsd_status check_chunk(void *context, unsigned worker, size_t index, const hsd_chunk *chunk,
                               hsd_error *err)
 {
@@ -64,8 +53,6 @@ static hsd_status check_chunk(void *context, unsigned worker, size_t index, cons
     const hsd_section *section = hsd_dump_chunk(dump, index)->objects;
     const hsd_shape *shapes = HSD_ITEMS(&dump->schema.shapes, hsd_shape);
     (void)worker;
-    if (!continues_last_chunk(v, chunk))
-        return hsd_section_fail(section, err, "it does not go on where the last chunk ended");
     for (size_t i = hsd_chunk_first_start(chunk); i < chunk->piece_count; i++) {
         const hsd_piece *piece = &chunk->pieces[i];
         uint32_t kind = hsd_zone_kind(piece->zone);
@@ -85,8 +72,6 @@ static hsd_status check_chunk(void *context, unsigned worker, size_t index, cons
     }
     v->counts->pointers += pointers + broken;
     v->counts->undecodable_pointers += broken;
-    v->open = chunk->pieces[chunk->piece_count - 1];
-    v->open_done_words = v->open.word_count + (chunk->piece_count == 1 ? chunk->lead_offset : 0);
     return HSD_OK;
 }
 
@@ -112,15 +97,24 @@ static hsd_status check_other_sections(hsd_dump *dump, hsd_error *err)
     return status;
 }
 
+/* The facts that the writer counts come last. */
 static hsd_status check_total(const hsd_dump *dump, const char *name, uint64_t found,
                               hsd_error *err)
 {
-    if (hsd_dump_number(dump, name) == found)
+    const hsd_section *last = NULL;
+    uint64_t stated = hsd_dump_number(dump, name);
+    if (stated == found)
         return HSD_OK;
-    return hsd_fail(err, HSD_E_CORRUPT,
-                    "damaged in section " HSD_SECTION_FACTS ": %s is %" PRIu64
-                    ", but the chunks hold %" PRIu64,
-                    name, hsd_dump_number(dump, name), found);
+    for (const hsd_section *next;
+         (next = hsd_container_next(&dump->container, HSD_SECTION_FACTS, last));)
+        last = next;
+    if (!last || stated == HSD_UNKNOWN)
+        return hsd_fail(err, HSD_E_CORRUPT,
+                        "damaged: no section " HSD_SECTION_FACTS " before byte %" PRIu64
+                        " gives %s",
+                        dump->container.file_bytes, name);
+    return hsd_section_fail(last, err, "%s is %" PRIu64 ", but the chunks hold %" PRIu64, name,
+                            stated, found);
 }
 
 static hsd_status check_all(verifier *v, hsd_error *err)
@@ -130,7 +124,7 @@ static hsd_status check_all(verifier *v, hsd_error *err)
     HSD_TRY(check_other_sections(dump, err));
     HSD_TRY(hsd_dump_groups(dump, ignore_group, NULL, err));
     HSD_TRY(hsd_dump_scan(dump, &scan, err));
-    if (dump->container.cut || v->open_done_words != v->open.size_words)
+    if (dump->container.cut)
         return hsd_fail(err, HSD_E_CORRUPT, "cut short at byte %" PRIu64,
                         dump->container.file_bytes);
     uint64_t roots = hsd_dump_number(dump, "undecodable_roots");
@@ -142,7 +136,9 @@ static hsd_status check_all(verifier *v, hsd_error *err)
 
 hsd_status hsd_dump_verify(hsd_dump *dump, hsd_error *err, hsd_verification *out)
 {
-    *out = (hsd_verification){.sections = HSD_COUNT(&dump->container.sections, hsd_section),
+    enum { INDEX_AND_END_MARK = 2 };
+    *out = (hsd_verification){.sections = HSD_COUNT(&dump->container.sections, hsd_section) +
+                                          INDEX_AND_END_MARK,
                               .objects = dump->stored_objects};
     verifier v = {.walk.dump = dump, .counts = out};
     hsd_status status = check_all(&v, err);

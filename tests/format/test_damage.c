@@ -142,6 +142,18 @@ Test(damage, unknown_sections_are_skipped_unless_required)
     test_hsdump_refuses(ARGS("census", packed(plain)), 2, "needs a newer hsdump");
 }
 
+Test(damage, verify_counts_every_section)
+{
+    size_t size, count = 0;
+    const char *dump = dump_of_accounts("20"), *bytes = test_read_file(dump, &size);
+    hsd_section_header header;
+    for (size_t at = sizeof(hsd_file_header); at < size;
+         at += sizeof header + header.stored_bytes, count++)
+        memcpy(&header, bytes + at, sizeof header);
+    cr_assert_eq(test_json_number(test_hsdump_json(ARGS("verify", dump)), "sections"),
+                 (int64_t)count);
+}
+
 Test(damage, a_later_version_is_refused_by_number)
 {
     size_t size;

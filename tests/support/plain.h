@@ -4,8 +4,16 @@
 #ifndef HSD_TESTS_PLAIN_H
 #define HSD_TESTS_PLAIN_H
 
-#include "format/buffer.h"
+#include "format/cursor.h"
 #include "format/section.h"
+
+typedef struct {
+    hsd_section_header header; /* raw_bytes is what the input has left, if that is less */
+    const uint8_t *content;
+} test_section;
+
+bool test_plain_next(hsd_cursor *plain, test_section *out);
+void test_plain_put(hsd_buffer *plain, const test_section *section);
 
 /* False if the dump does not read. */
 bool test_plain_unpack(int fd, hsd_buffer *plain);
