@@ -2,7 +2,11 @@
 
 #include "format/memory.h"
 
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+enum { FIRST_CAPACITY = 1 }; /* spare room would hide a read past the end from the sanitizer */
+#else
 enum { FIRST_CAPACITY = 4096 };
+#endif
 
 bool hsd_buffer_grow(hsd_buffer *buffer, size_t extra)
 {

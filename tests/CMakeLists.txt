@@ -27,3 +27,5 @@ foreach(suite IN LISTS suites)
   set_tests_properties(${name} PROPERTIES LABELS "${folder}" TIMEOUT 1200)
 endforeach()
 add_dependencies(test_interface hsdump_shared)
+
+add_subdirectory(fuzz)
