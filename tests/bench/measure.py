@@ -112,6 +112,7 @@ class Program:
         peak = 0
         self.process.send_signal(signal.SIGUSR2)
         while True:
+            start = time.monotonic()
             try:
                 children = self._children()
                 sizes = [Path(f"/proc/{child}/smaps_rollup").read_text() for child in children]
@@ -122,4 +123,5 @@ class Program:
             if peak and not children:
                 self._await_dump().unlink()
                 return peak
-            time.sleep(POLL_SECONDS if peak else 0)
+            # Each reading holds up the writer, for a time that grows with the heap.
+            time.sleep(POLL_SECONDS + 4 * (time.monotonic() - start) if peak else 0)

@@ -193,6 +193,14 @@ static const char *name_root(const hsd_describer *d, hsd_node node)
     return "a thread that waits for I/O or a timer";
 }
 
+/* Nothing holds a thread that runs or waits for an event. */
+static bool is_own_root(const hsd_describer *d, hsd_node head, hsd_node first)
+{
+    const hsd_root *root = hsd_graph_root(d->labels->graph, first);
+    return head == first && hsd_graph_type(d->labels->graph, head) == HSD_TYPE_TSO &&
+           (!root || root->kind == HSD_ROOT_THREAD);
+}
+
 /* The newest frame that is not the runtime's own, or else the commonest. NULL if none decodes. */
 static const hsd_code *telling_frame(const hsd_thread_group *group, bool commonest)
 {
@@ -351,9 +359,13 @@ hsd_status hsd_suspect_describe(const hsd_describer *describer, const hsd_leak_e
     const char *nearest = count > SUMMARY_HOLDERS
                               ? holder_line(d, objects + 1, SUMMARY_HOLDERS, NULL)
                               : suspect->holder;
-    suspect->summary = hsd_strings_format(d->texts, "%s %s; %s held by %s.", start,
-                                          hsd_text_bytes(piece->bytes).text,
-                                          piece->heads > 1 ? "one is" : "it is", nearest);
+    const char *holding =
+        hsd_strings_format(d->texts, "; %s %s%s", piece->heads > 1 ? "one is" : "it is",
+                           is_own_root(d, piece->head, first) ? "" : "held by ", nearest);
+    if (piece->kind == HSD_LEAK_STACK && is_own_root(d, piece->head, first))
+        holding = "";
+    suspect->summary =
+        hsd_strings_format(d->texts, "%s %s%s.", start, hsd_text_bytes(piece->bytes).text, holding);
     for (size_t i = 0; !suspect->location[0] && i < suspect->holder_count; i++)
         suspect->location = suspect->holders[i].location;
     return d->texts->failed ? hsd_fail_memory(err) : HSD_OK;
