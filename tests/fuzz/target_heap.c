@@ -165,7 +165,8 @@ static void ask_graph(session *s)
         hsd_retainers_free(retainers);
     if (answered(s, hsd_dominator_tree_take(s->dump, NULL, MOST_ITEMS, &s->err, &tree)))
         hsd_dominator_tree_free(tree);
-    if (answered(s, hsd_leaks_find(s->dump, &(hsd_leaks_options){1}, &s->err, &leaks)))
+    if (answered(s,
+                 hsd_leaks_find(s->dump, &(hsd_leaks_options){.least_bytes = 1}, &s->err, &leaks)))
         hsd_leaks_free(leaks);
     if (answered(s, hsd_duplicates_find(s->dump, MOST_ITEMS, &s->err, &duplicates)))
         hsd_duplicates_free(duplicates);
@@ -174,7 +175,8 @@ static void ask_graph(session *s)
 static void redact(session *s)
 {
     int copy = test_memory_file(NULL, 0);
-    answered(s, hsd_redact(s->dump, &(hsd_redact_options){true}, copy, &s->err));
+    answered(s,
+             hsd_redact(s->dump, &(hsd_redact_options){.keep_thread_labels = true}, copy, &s->err));
     close(copy);
 }
 
