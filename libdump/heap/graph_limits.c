@@ -3,7 +3,11 @@
 #include "libdump/capture/headroom.h"
 #include "libdump/heap/graph.h"
 
-enum { MEGABYTE = 1000 * 1000, TABLES_AND_CHUNKS_BYTES = 16 * MEGABYTE };
+enum {
+    MEGABYTE = 1000 * 1000,
+    CHUNKS_BYTES = 16 * MEGABYTE,
+    BYTES_PER_INFO_TABLE = 450, /* with its names */
+};
 
 /* What this process has already taken counts as free: it is part of the need. */
 static uint64_t free_bytes(void)
@@ -15,7 +19,7 @@ static uint64_t free_bytes(void)
 static hsd_status afford(const hsd_dump *dump, uint64_t bytes, hsd_error *err)
 {
     uint64_t asked = dump->options.max_memory_bytes, limit = asked ? asked : free_bytes();
-    bytes += TABLES_AND_CHUNKS_BYTES;
+    bytes += CHUNKS_BYTES + hsd_dump_info_count(dump) * BYTES_PER_INFO_TABLE;
     if (bytes <= limit)
         return HSD_OK;
     return hsd_fail(err, HSD_E_NOMEM,

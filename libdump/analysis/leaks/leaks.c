@@ -14,6 +14,8 @@ enum {
     FINEST_CONTENT_SHARE = 100,
 };
 
+enum { BYTES_PER_THREAD = 1200 };
+
 typedef struct {
     hsd_leaks leaks;
     hsd_strings texts;
@@ -136,13 +138,22 @@ static uint64_t least_suspect(uint64_t live_bytes, const hsd_leaks_options *opti
     return share > floor ? share : floor;
 }
 
+/* Every thread is decoded, and a heap may be little else. */
+static uint64_t bytes_per_object(const hsd_dump *dump)
+{
+    uint64_t threads = 0;
+    for (size_t i = 0; i < HSD_COUNT(&dump->roots, hsd_root); i++)
+        threads += HSD_ITEMS(&dump->roots, hsd_root)[i].kind == HSD_ROOT_THREAD_LIST;
+    return HSD_DOMINATOR_BYTES_PER_OBJECT + threads * BYTES_PER_THREAD / (dump->stored_objects + 1);
+}
+
 static hsd_status find(hunt *state, const hsd_leaks_options *options, hsd_error *err)
 {
     hsd_dump *dump = state->dump;
     hsd_leaks *leaks = &state->owned->leaks;
     const hsd_graph *graph;
     hsd_describer describer = {.texts = &state->owned->texts};
-    HSD_TRY(hsd_dump_afford(dump, HSD_DOMINATOR_BYTES_PER_OBJECT, err));
+    HSD_TRY(hsd_dump_afford(dump, bytes_per_object(dump), err));
     HSD_TRY(hsd_dump_graph(dump, err, &graph));
     HSD_TRY(hsd_dump_labels(dump, err, &describer.labels));
     leaks->live_bytes = graph->total_bytes;
