@@ -5,7 +5,7 @@
 -- when stdin ends.
 module Main (main) where
 
-import Control.Monad (unless)
+import Control.Monad (replicateM_, unless)
 import qualified Data.ByteString.Lazy as L
 import Data.IORef
 import qualified Data.Map.Strict as M
@@ -13,11 +13,13 @@ import Network.HTTP.Types (status200)
 import Network.Wai
 import Network.Wai.Handler.Warp (withApplication)
 import System.IO
+import System.Mem (performMajorGC)
 
 foreign import ccall "malloc_stats" mallocStats :: IO ()
 
+-- | Warp's buffers come from malloc, and are freed by finalizers that run a collection later.
 answer :: IO ()
-answer = isEOF >>= \end -> unless end (getLine >> mallocStats >> putStrLn "ok" >> answer)
+answer = isEOF >>= \end -> unless end (getLine >> replicateM_ 3 performMajorGC >> mallocStats >> putStrLn "ok" >> answer)
 
 serve :: IORef (Int, M.Map Int Request) -> Application
 serve state request respond = do

@@ -13,7 +13,7 @@
 
 enum { PANDOC_DUMPS = 5, WARP_DUMPS = 40, WARP_DUMPS_BY_PID = 10, WARM_UP_DUMPS = 3 };
 enum { CLIENTS = 4, REQUESTS_PER_CONNECTION = 20, REMEMBERED_REQUESTS = 500 };
-enum { MALLOC_SLACK_BYTES = 2 << 20 }; /* the runtime's own use swings with the load */
+enum { MALLOC_SLACK_BYTES = 256 << 10 }; /* the requests that it remembers hold buffers */
 
 static int64_t bytes_of_package(const char *dump, const char *package)
 {
@@ -126,11 +126,10 @@ static void soak(const char *(*take)(test_process *), uint64_t usual_count)
     const char *exe = test_compile("Warp", "-threaded", TEST_LINKED);
     test_process *server = test_start(ARGS(exe, "+RTS", "-N2"), &(test_options){.dir = test_dir()});
     load.port = (uint16_t)test_number_after(test_await_out(server, "READY"), "port=");
-    size_t descriptors = test_usage_of(server).descriptors;
+    /* The runtime's threads may still be opening their descriptors when the server is ready. */
     int64_t first_live = dump_under_load(server, take, WARM_UP_DUMPS);
-    test_usage before = test_usage_of(server);
-    before.descriptors = descriptors;
     uint64_t first_malloc = test_malloc_bytes(server);
+    test_usage before = test_usage_of(server);
 
     int64_t last_live = dump_under_load(server, take, count);
     test_assert_no_leak(server, before);
