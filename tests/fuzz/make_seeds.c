@@ -153,35 +153,51 @@ static void from_dump(const char *path)
     hsd_dump_close(source.dump);
 }
 
-/* False unless there is a dump that holds the text. */
-static bool capture(const hsd_buffer *lines, const char *text, hsd_capture_result *result)
+/* What shrinking must not change about a capture. */
+typedef struct {
+    hsd_stop stop;
+    bool has_text, has_type[HSD_TYPE_COUNT];
+} outline;
+
+static bool capture(const hsd_buffer *lines, const char *text, outline *out)
 {
+    hsd_capture_result result;
     hsd_buffer plain = {0};
     hsd_error err;
-    int dump;
-    bool good = fuzz_lines_capture(lines->data, lines->size, &err, result, &dump) == HSD_OK &&
-                (!text || (test_plain_unpack(dump, &plain) &&
-                           memmem(plain.data, plain.size, text, strlen(text))));
+    hsd_dump *dump;
+    int fd;
+    if (fuzz_lines_capture(lines->data, lines->size, &err, &result, &fd) != HSD_OK) {
+        close(fd);
+        return false;
+    }
+    if (fuzz_dump_open(fd, false, &err, &dump) != HSD_OK)
+        return false;
+    *out = (outline){.stop = result.stop};
+    out->has_text =
+        text && test_plain_unpack(fd, &plain) && memmem(plain.data, plain.size, text, strlen(text));
+    for (size_t i = 0; i < hsd_dump_info_count(dump); i++)
+        out->has_type[hsd_dump_info(dump, i)->table.type] = true;
     hsd_buffer_free(&plain);
-    close(dump);
-    return good;
+    hsd_dump_close(dump);
+    return true;
 }
 
-/* Drops ever shorter runs of lines, as long as capture finds half of the heap's objects. */
+/* Drops ever shorter runs of lines. */
 static void shrink(hsd_buffer *lines, const char *text)
 {
-    enum { SHRINKING = 4 };
-    hsd_capture_result wanted, got;
+    enum { SHRINKING = 4, LONGEST_RUN = 1 << 16 };
+    outline wanted, got;
     hsd_buffer rest = {0};
     FUZZ_REQUIRE(capture(lines, text, &wanted));
-    for (size_t count = (size_t)1 << 16; count > 0; count /= SHRINKING)
+    for (size_t count = LONGEST_RUN; count > 0; count /= SHRINKING)
         for (size_t at = 0, size = count * sizeof(fuzz_line); at < lines->size;) {
             size_t end = at + size < lines->size ? at + size : lines->size;
             rest.size = 0;
             hsd_buffer_put(&rest, lines->data, at);
             hsd_buffer_put(&rest, lines->data + end, lines->size - end);
             if (capture(&rest, text, &got) && got.stop == wanted.stop &&
-                got.live_objects >= wanted.live_objects / 2) {
+                got.has_text == wanted.has_text &&
+                memcmp(got.has_type, wanted.has_type, sizeof got.has_type) == 0) {
                 hsd_buffer longer = *lines;
                 *lines = rest;
                 rest = longer;
