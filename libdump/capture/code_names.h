@@ -45,6 +45,14 @@ void hsd_subject_read_text(const hsd_subject *subject, uint64_t address, char *o
 /* symbols.c */
 void hsd_find_symbols(hsd_name_search *search);
 
+typedef struct {
+    const char *name;
+    uint64_t address, bytes; /* the address that it was linked for; bytes is 0 if there is none */
+} hsd_variable;
+
+/* A global variable of at most a word, in the ELF file that fd allows to pread. */
+hsd_variable hsd_find_variable(int fd, const char *name);
+
 /* Whether the text is like END_TSO_QUEUE, as the runtime names its own closures. */
 bool hsd_is_runtime_name(const char *text);
 

@@ -31,6 +31,8 @@ typedef struct {
     hsd_buffer gaps, batch; /* gap i ends with names[i].address; there is one more for the rest */
 } elf_file;
 
+typedef void symbol_visitor(elf_file *file, const Elf64_Sym *entry, void *context);
+
 static bool read_at(const elf_file *file, uint64_t offset, void *out, size_t size)
 {
     return offset <= INT64_MAX - size && pread(file->fd, out, size, (off_t)offset) == (ssize_t)size;
@@ -98,8 +100,9 @@ static bool find_tables(elf_file *file)
            read_section(file, file->symbols.sh_link, &file->strings);
 }
 
-static void note_symbol(elf_file *file, const Elf64_Sym *entry)
+static void note_symbol(elf_file *file, const Elf64_Sym *entry, void *context)
 {
+    (void)context;
     symbol found = {entry->st_value + file->bias, entry->st_size, entry->st_name,
                     ELF64_ST_BIND(entry->st_info) != STB_LOCAL};
     if (found.start < file->mapping->start || found.start >= file->mapping->end || !found.name ||
@@ -121,10 +124,9 @@ static void note_symbol(elf_file *file, const Elf64_Sym *entry)
         in->first = found;
 }
 
-static bool read_symbols(elf_file *file)
+static bool visit_symbols(elf_file *file, symbol_visitor *visit, void *context)
 {
-    if (!hsd_buffer_extend(&file->gaps, (file->count + 1) * sizeof(gap)) ||
-        !hsd_buffer_reserve(&file->batch, SYMBOLS_PER_READ * sizeof(Elf64_Sym)))
+    if (!hsd_buffer_reserve(&file->batch, SYMBOLS_PER_READ * sizeof(Elf64_Sym)))
         return false;
     uint64_t offset = file->symbols.sh_offset;
     for (uint64_t left = file->symbols.sh_size / sizeof(Elf64_Sym), count; left; left -= count) {
@@ -133,20 +135,25 @@ static bool read_symbols(elf_file *file)
             return false;
         offset += count * sizeof(Elf64_Sym);
         for (size_t i = 0; i < count; i++)
-            note_symbol(file, &HSD_ITEMS(&file->batch, Elf64_Sym)[i]);
+            visit(file, &HSD_ITEMS(&file->batch, Elf64_Sym)[i], context);
     }
     return true;
+}
+
+/* Fills text with the name, which may be cut, and what follows it. Returns their size, or 0. */
+static size_t read_name(const elf_file *file, uint32_t name, char text[HSD_MOST_CODE_NAME_BYTES])
+{
+    uint64_t left = name < file->strings.sh_size ? file->strings.sh_size - name : 0;
+    size_t size = left < HSD_MOST_CODE_NAME_BYTES ? left : HSD_MOST_CODE_NAME_BYTES;
+    return read_at(file, file->strings.sh_offset + name, text, size) ? size : 0;
 }
 
 static void give_name(elf_file *file, hsd_code_name *name, const symbol *found,
                       hsd_symbol_relation relation)
 {
     char text[HSD_MOST_CODE_NAME_BYTES];
-    if (found->name >= file->strings.sh_size)
-        return;
-    uint64_t left = file->strings.sh_size - found->name;
-    size_t size = left < sizeof text ? left : sizeof text;
-    if (!read_at(file, file->strings.sh_offset + found->name, text, size))
+    size_t size = read_name(file, found->name, text);
+    if (size == 0)
         return;
     /* C code that happens to come next says nothing about Haskell code. */
     size_t length = strnlen(text, size), suffix = strlen("_info");
@@ -191,11 +198,37 @@ void hsd_find_symbols(hsd_name_search *search)
             (file.fd = subject->open_file(subject->context, file.mapping)) < 0)
             continue;
         if (read_header(&file) && is_what_was_mapped(&file) && find_bias(&file) &&
-            find_tables(&file) && read_symbols(&file))
+            find_tables(&file) && hsd_buffer_extend(&file.gaps, (file.count + 1) * sizeof(gap)) &&
+            visit_symbols(&file, note_symbol, NULL))
             give_names(&file);
         close(file.fd);
         search->texts.failed |= file.gaps.failed || file.batch.failed;
         hsd_buffer_free(&file.gaps);
         hsd_buffer_free(&file.batch);
     }
+}
+
+static void match_variable(elf_file *file, const Elf64_Sym *entry, void *context)
+{
+    hsd_variable *wanted = context;
+    char text[HSD_MOST_CODE_NAME_BYTES];
+    size_t name_bytes = strlen(wanted->name) + 1;
+    /* The size rules out nearly all closures before their names are read. */
+    if (wanted->bytes || entry->st_info != ELF64_ST_INFO(STB_GLOBAL, STT_OBJECT) ||
+        entry->st_size == 0 || entry->st_size > HSD_WORD_BYTES || entry->st_shndx == SHN_UNDEF ||
+        read_name(file, entry->st_name, text) < name_bytes ||
+        memcmp(text, wanted->name, name_bytes) != 0)
+        return;
+    wanted->address = entry->st_value;
+    wanted->bytes = entry->st_size;
+}
+
+hsd_variable hsd_find_variable(int fd, const char *name)
+{
+    elf_file file = {.fd = fd};
+    hsd_variable wanted = {.name = name};
+    if (read_header(&file) && find_tables(&file))
+        visit_symbols(&file, match_variable, &wanted);
+    hsd_buffer_free(&file.batch);
+    return wanted;
 }

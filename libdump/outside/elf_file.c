@@ -60,33 +60,3 @@ Elf64_Phdr hsd_elf_segment(const hsd_elf *elf, uint64_t index)
     memcpy(&segment, elf->bytes + elf->header.e_phoff + index * sizeof segment, sizeof segment);
     return segment;
 }
-
-static bool read_section(const hsd_elf *elf, uint64_t index, Elf64_Shdr *out)
-{
-    if (index >= elf->header.e_shnum ||
-        !holds(elf->size, elf->header.e_shoff, elf->header.e_shnum * sizeof *out))
-        return false;
-    memcpy(out, elf->bytes + elf->header.e_shoff + index * sizeof *out, sizeof *out);
-    return true;
-}
-
-bool hsd_elf_find_variable(const hsd_elf *elf, const char *name, Elf64_Sym *out)
-{
-    Elf64_Shdr symbols = {0}, names;
-    for (uint64_t i = 0; symbols.sh_type != SHT_SYMTAB; i++)
-        if (!read_section(elf, i, &symbols))
-            return false;
-    if (!read_section(elf, symbols.sh_link, &names) ||
-        !holds(elf->size, symbols.sh_offset, symbols.sh_size) ||
-        !holds(elf->size, names.sh_offset, names.sh_size))
-        return false;
-    size_t size = strlen(name) + 1;
-    for (uint64_t at = 0; holds(symbols.sh_size, at, sizeof *out); at += sizeof *out) {
-        memcpy(out, elf->bytes + symbols.sh_offset + at, sizeof *out);
-        if (out->st_info == ELF64_ST_INFO(STB_GLOBAL, STT_OBJECT) &&
-            holds(names.sh_size, out->st_name, size) &&
-            memcmp(elf->bytes + names.sh_offset + out->st_name, name, size) == 0)
-            return true;
-    }
-    return false;
-}

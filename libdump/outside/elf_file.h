@@ -1,4 +1,4 @@
-/* The little of ELF that capture needs: a file's header, its segments and a symbol or two. */
+/* The little of ELF that capture needs: a file's header and its segments. */
 #ifndef HSD_OUTSIDE_ELF_FILE_H
 #define HSD_OUTSIDE_ELF_FILE_H
 
@@ -17,8 +17,5 @@ typedef struct {
  * not ELF, HSD_E_UNSUPPORTED if they are not for x86-64, and HSD_E_CORRUPT if they end early. */
 hsd_status hsd_elf_parse(const uint8_t *bytes, uint64_t size, hsd_error *err, hsd_elf *out);
 Elf64_Phdr hsd_elf_segment(const hsd_elf *elf, uint64_t index);
-
-/* Looks for a global variable in the symbol table. Needs the whole file. */
-bool hsd_elf_find_variable(const hsd_elf *elf, const char *name, Elf64_Sym *out);
 
 #endif

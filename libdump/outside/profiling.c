@@ -1,11 +1,8 @@
 #include "libdump/outside/profiling.h"
 
 #include "format/facts.h"
-#include "libdump/outside/elf_file.h"
+#include "libdump/capture/code_names.h"
 #include "libdump/outside/known_layouts.h"
-
-#include <sys/mman.h>
-#include <sys/stat.h>
 
 enum {
     USUAL_ALLOCATION_GRACE_BLOCKS = 25, /* +RTS -xq */
@@ -51,22 +48,13 @@ static void put_eras(const hsd_runtime *runtime, hsd_image *image, hsd_buffer *f
 {
     static const char *const variables[] = {"era", "user_era"};
     int file = hsd_image_file_at(image, runtime->initialised_data[0].start);
-    struct stat status;
-    if (file < 0 || fstat(file, &status) != 0)
-        return;
-    void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
-    if (bytes == MAP_FAILED)
-        return;
-    hsd_error ignored;
-    hsd_elf elf;
-    Elf64_Sym symbol;
-    bool parsed = hsd_elf_parse(bytes, (uint64_t)status.st_size, &ignored, &elf) == HSD_OK;
-    for (size_t i = 0; parsed && i < HSD_LENGTH(variables); i++)
-        if (hsd_elf_find_variable(&elf, variables[i], &symbol) && symbol.st_size <= HSD_WORD_BYTES)
+    for (size_t i = 0; file >= 0 && i < HSD_LENGTH(variables); i++) {
+        hsd_variable found = hsd_find_variable(file, variables[i]);
+        if (found.bytes)
             hsd_facts_put_number(
-                facts, variables[i],
-                hsd_image_number(image, runtime->load_bias + symbol.st_value, symbol.st_size));
-    munmap(bytes, (size_t)status.st_size);
+                facts, found.name,
+                hsd_image_number(image, runtime->load_bias + found.address, found.bytes));
+    }
 }
 
 void hsd_put_profiling_facts(const hsd_runtime *runtime, hsd_image *image, bool profiled,

@@ -1,9 +1,11 @@
-/* Input: an ELF file. Both readers get it: that of capture from outside, and the writer's, which
+/* Input: an ELF file. Both readers get it: that of segments, and that of symbols, which
  * is asked for names all over a mapping of the whole file. */
 #include "libdump/capture/code_names.h"
 #include "libdump/outside/elf_file.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/plain.h"
+
+#include <unistd.h>
 
 enum { BASE = 0x400000, STEP_BYTES = 24, MOST_NAMES = 256, MAPPING_BYTES = 1 << 20 };
 
@@ -59,14 +61,14 @@ static void find_symbols(file *f)
 hsd_status fuzz_elf(const uint8_t *data, size_t size, hsd_error *err)
 {
     hsd_elf elf;
-    Elf64_Sym symbol;
     find_symbols(&(file){data, size});
+    int fd = test_memory_file(data, size);
+    FUZZ_REQUIRE(hsd_find_variable(fd, "era").bytes <= HSD_WORD_BYTES);
+    close(fd);
     hsd_status status = hsd_elf_parse(data, size, err, &elf);
     if (status != HSD_OK)
         return status;
     for (uint64_t i = 0; i < elf.segment_count; i++)
         hsd_elf_segment(&elf, i);
-    if (hsd_elf_find_variable(&elf, "Specimen_answer_closure", &symbol))
-        FUZZ_REQUIRE(ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT);
     return HSD_OK;
 }
