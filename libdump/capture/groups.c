@@ -100,7 +100,8 @@ void hsd_capture_write_regions(hsd_capture *capture)
         uint64_t owner = hsd_capture_region_of(capture, address);
         uint64_t reference = hsd_capture_reference(capture, owner);
         hsd_traced_object region;
-        if (reference == HSD_NO_TARGET || !hsd_capture_load(capture, owner, &region) ||
+        if (reference == HSD_NO_TARGET || !hsd_capture_in_heap(capture, owner) ||
+            !hsd_capture_load(capture, owner, &region) ||
             region.traced->table.type != HSD_TYPE_COMPACT_NFDATA)
             continue;
         hsd_buffer_put_varint(&content, address);

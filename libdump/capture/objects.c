@@ -25,7 +25,11 @@ static bool load_static_object(hsd_capture *capture, uint64_t address, hsd_buffe
 {
     const hsd_subject *subject = capture->subject;
     for (uint64_t available = 1;; available = out->size_words) {
+        /* A large size is believed only if the memory goes that far. */
+        uint64_t last = address + (available - 1) * HSD_WORD_BYTES;
         if (available > MOST_STATIC_WORDS ||
+            (available > HSD_FIXED_MAX_WORDS &&
+             !subject->read(subject->context, last, &last, sizeof last)) ||
             !hsd_buffer_reserve(store, available * HSD_WORD_BYTES) ||
             !subject->read(subject->context, address, store->data, available * HSD_WORD_BYTES))
             return false;

@@ -78,6 +78,16 @@ static void scan_static(hsd_capture *capture)
     }
 }
 
+/* Readers weigh a region by the record of the group that it lies in, so the two must agree. */
+static bool is_sound_region(const hsd_capture *capture, uint64_t address,
+                            const hsd_traced_object *region)
+{
+    uint64_t words = hsd_word_field(region->words, capture->layout->compact_total_words);
+    return words >= region->size_words && words <= HSD_MAX_OBJECT_WORDS &&
+           hsd_capture_block(capture, address)->kind == HSD_BLOCK_COMPACT &&
+           hsd_capture_region_of(capture, address) == address;
+}
+
 /* Any heap object. False if none decodes there. */
 static bool scan_with_care(hsd_capture *capture, uint64_t address)
 {
@@ -88,6 +98,9 @@ static bool scan_with_care(hsd_capture *capture, uint64_t address)
             mark(capture, moved);
         return false;
     }
+    if (object.traced->table.type == HSD_TYPE_COMPACT_NFDATA &&
+        !is_sound_region(capture, address, &object))
+        return false;
     scan_object(capture, address, &object);
     if (hsd_capture_block(capture, address)->kind != HSD_BLOCK_COMPACT) {
         capture->live_words += object.size_words;

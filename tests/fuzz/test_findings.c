@@ -30,6 +30,9 @@ static void replay(fuzz_function *target, const char *file, const char *error)
 
 FINDING(chunk, object_before_its_lead, "its list of objects does not decode")
 
+FINDING(core, region_with_another_owner, NULL)
+FINDING(core, region_without_a_size, NULL)
+
 FINDING(heap, object_in_no_group, "damaged in section DATA")
 FINDING(heap, stack_without_a_thread, NULL)
 FINDING(heap, wrong_size, "does not fit its type")
