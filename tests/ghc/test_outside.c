@@ -149,7 +149,9 @@ static void check_roots(const char *dump, int64_t on_capabilities)
 
 Test(roots, stable_pointers_sparks_new_weak_pointers_and_capabilities)
 {
-    test_process *target = test_target_start(test_target_program("-O -threaded"), "");
+    /* Left to itself, the runtime may move a thread to a capability that is then turned off, and
+     * never run it again. */
+    test_process *target = test_target_start(test_target_program("-O -threaded"), "-qm");
     test_target_tell(target, "sparks 300");
     test_target_tell(target, "capabilities 4");
     test_target_tell(target, "stable 5000");

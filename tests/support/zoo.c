@@ -191,7 +191,7 @@ void test_zoo_must_agree(test_zoo *(*scenario)(test_way), test_way way)
     const char *disagreement = scenario(way)->disagreement;
     for (int left = strstr(way.rts_flags, "-N") ? RERUNS_FOR_RACES : 0; disagreement && left;
          left--) {
-        cr_log_warn("%s", disagreement);
+        cr_log_info("%s", disagreement);
         disagreement = scenario(way)->disagreement;
     }
     cr_assert(!disagreement, "%s", disagreement);
