@@ -116,7 +116,7 @@ const char *test_kernel_core(test_process *process)
 {
     const char *pattern = test_read_file("/proc/sys/kernel/core_pattern", NULL);
     if (!test_starts_with(pattern, "core")) {
-        cr_log_warn("kernel.core_pattern sends cores elsewhere, so this one is gdb's");
+        cr_log_info("kernel.core_pattern sends cores elsewhere, so this one is gdb's");
         return test_gcore(process);
     }
     test_signal(process, SIGABRT);
