@@ -235,6 +235,8 @@ static void check_runtime_objects(const subject *s)
     test_assert_text(inside, "value", "Just 1000");
     test_assert_text(inside, "block_kind", "compact");
 
+    /* stg_dummy_ret has the type of a constructor, and no name. */
+    test_assert_text(follow(s, "interrupted", "fun"), "value", "CONSTR_NOCAF");
     json_t *frame = test_frame(test_json_array(follow(s, "interrupted", ""), "frames"), "RET_FUN");
     test_assert_text(test_field(frame, "size"), "word", "0x2");
     test_assert_contains(test_json_text(test_field(frame, "fun"), "value"), "<function ");
