@@ -1,4 +1,4 @@
-file(GLOB writer_sources CONFIGURE_DEPENDS ../format/*.c ghc/*.c capture/*.c)
+file(GLOB writer_sources CONFIGURE_DEPENDS ../format/*.c ghc/*.c linux/*.c capture/*.c)
 file(GLOB_RECURSE reader_sources CONFIGURE_DEPENDS
   outside/*.c heap/*.c analysis/*.c export/*.c)
 

@@ -146,7 +146,7 @@ static int print_flags(const char *folder)
     }
     if (cli_json)
         return cli_print_json(json_pack("{so}", "flags", flags));
-    json_array_foreach(flags, index, flag)
+    json_array_foreach (flags, index, flag)
         printf("%s%c", json_string_value(flag), index + 1 < json_array_size(flags) ? ' ' : '\n');
     json_decref(flags);
     return CLI_OK;

@@ -3,7 +3,7 @@
 
 #include "format/facts.h"
 #include "libdump/capture/capture.h"
-#include "libdump/capture/procfs.h"
+#include "libdump/linux/procfs.h"
 
 /* The runtime saves a CAF's info pointer in the word after its link, where its debug build puts
  * something else. 0 for all that is not an evaluated CAF. */

@@ -2,7 +2,7 @@
  * lookupIPE locks and allocates, so the records are found by their shape in the program's data.
  * The layouts are those of GHC's rts/IPE.h. */
 #include "libdump/capture/code_names.h"
-#include "libdump/capture/procfs.h"
+#include "libdump/linux/procfs.h"
 
 #define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>

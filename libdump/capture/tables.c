@@ -2,7 +2,7 @@
 #include "format/memory.h"
 #include "libdump/capture/capture.h"
 #include "libdump/capture/code_names.h"
-#include "libdump/capture/procfs.h"
+#include "libdump/linux/procfs.h"
 
 enum { SLAB_BYTES = 1 << 18, MOST_STRING_BYTES = 1 << 16, STRING_STEP_BYTES = 64 };
 

@@ -1,7 +1,7 @@
 /* Refuses work on a graph that cannot fit, before the system has to kill it. */
 #include "hsdump/text.h"
-#include "libdump/capture/headroom.h"
 #include "libdump/heap/graph.h"
+#include "libdump/linux/headroom.h"
 
 enum {
     MEGABYTE = 1000 * 1000,

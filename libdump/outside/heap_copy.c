@@ -2,8 +2,8 @@
 
 #include "format/fail.h"
 #include "libdump/capture/blocks.h"
-#include "libdump/capture/headroom.h"
 #include "libdump/ghc/info.h"
+#include "libdump/linux/headroom.h"
 #include "libdump/outside/known_layouts.h"
 #include "libdump/outside/progress.h"
 #include "libdump/outside/scratch.h"

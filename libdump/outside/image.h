@@ -3,7 +3,7 @@
 #ifndef HSD_OUTSIDE_IMAGE_H
 #define HSD_OUTSIDE_IMAGE_H
 
-#include "libdump/capture/procfs.h"
+#include "libdump/linux/procfs.h"
 
 enum { HSD_PAGE_BYTES = 4096 };
 

@@ -2,8 +2,8 @@
 
 #include "format/facts.h"
 #include "format/fail.h"
-#include "libdump/capture/headroom.h"
 #include "libdump/capture/writer.h"
+#include "libdump/linux/headroom.h"
 #include "libdump/outside/known_layouts.h"
 #include "libdump/outside/profiling.h"
 #include "libdump/outside/progress.h"

@@ -2,7 +2,7 @@
 
 #include "format/fail.h"
 #include "format/outfile.h"
-#include "libdump/capture/procfs.h"
+#include "libdump/linux/procfs.h"
 #include "libdump/rts/self.h"
 
 #include <errno.h>

@@ -3,8 +3,8 @@
 #include "format/facts.h"
 #include "format/fail.h"
 #include "format/memory.h"
-#include "libdump/capture/headroom.h"
-#include "libdump/capture/procfs.h"
+#include "libdump/linux/headroom.h"
+#include "libdump/linux/procfs.h"
 #include "libdump/rts/runtime.h"
 
 #include <fcntl.h>

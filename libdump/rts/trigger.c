@@ -7,7 +7,7 @@
  *
  * A busy program collects by itself. An idle one is asked to: by a short-lived thread if the
  * runtime is threaded, and otherwise by a Haskell signal handler (HsdumpMain.hs). */
-#include "libdump/capture/procfs.h"
+#include "libdump/linux/procfs.h"
 #include "libdump/rts/child.h"
 #include "libdump/rts/runtime.h"
 

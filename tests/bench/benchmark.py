@@ -213,15 +213,14 @@ def overhead() -> None:
 
 
 def scale() -> None:
-    tenth = measure(accounts_command(ACCOUNTS), "Needle")
-    whole = measure(accounts_command(10 * ACCOUNTS), "Needle", repeats=1)
+    tenth, whole = (measure(accounts_command(n * ACCOUNTS), "Needle", repeats=2) for n in (1, 10))
     print_scaling("Accounts", tenth, whole)
 
 
 def shapes() -> None:
     program = compile_program(PROJECT / "tests/bench/Shapes.hs")
     for shape, size in SHAPES.items():
-        tenth, whole = (measure([program, shape, str(n)], repeats=1) for n in (size // 10, size))
+        tenth, whole = (measure([program, shape, str(n)]) for n in (size // 10, size))
         print_scaling(f"Shape {shape} of {size:,}", tenth, whole)
 
 

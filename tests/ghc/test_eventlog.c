@@ -107,9 +107,10 @@ Test(eventlog, declares_each_info_table)
     cr_assert_str_empty(
         test_sample_differences(sample, test_census_sample(test_census_with(dump, "-hi")), NULL));
     test_assert_contains(ours.text, "broken down by info table");
-    json_object_foreach(sample, label, bytes) cr_assert_eq(
-        test_occurrences(ours.text, test_format("Info Table: %s:", label + strlen("0x"))), 1, "%s",
-        label);
+    json_object_foreach (sample, label, bytes)
+        cr_assert_eq(
+            test_occurrences(ours.text, test_format("Info Table: %s:", label + strlen("0x"))), 1,
+            "%s", label);
     test_assert_contains(ours.text, has_map ? "Accounts.hs:" : "Main.Needle");
 }
 

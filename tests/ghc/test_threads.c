@@ -99,10 +99,10 @@ static void check_deep_stack(const subject *s)
     const char *recursion = "";
     int64_t depth = 0, underflows = 0, words = 0;
     size_t i;
-    json_array_foreach(runs, i, run) if (test_json_number(run, "count") == DEPTH) recursion =
-        test_json_text(json_object_get(run, "code"), "address");
-    json_array_foreach(frames, i, frame)
-    {
+    json_array_foreach (runs, i, run)
+        if (test_json_number(run, "count") == DEPTH)
+            recursion = test_json_text(json_object_get(run, "code"), "address");
+    json_array_foreach (frames, i, frame) {
         words += 1 + test_json_number(frame, "slot_count");
         underflows += strcmp(test_frame_type(frame), "UNDERFLOW_FRAME") == 0;
         if (strcmp(test_json_text(json_object_get(frame, "code"), "address"), recursion) != 0)
@@ -135,8 +135,8 @@ static void check_frames(const subject *s)
 {
     json_t *frames = test_json_array(test_thread(s->dump, id_of(s, "wide")), "frames"), *item;
     size_t i, sevens = 0;
-    json_array_foreach(test_json_array(test_frame(frames, "RET_BIG"), "slots"), i, item) sevens +=
-        json_object_get(item, "value") && strcmp(test_json_text(item, "value"), "7") == 0;
+    json_array_foreach (test_json_array(test_frame(frames, "RET_BIG"), "slots"), i, item)
+        sevens += json_object_get(item, "value") && strcmp(test_json_text(item, "value"), "7") == 0;
     cr_assert_eq(sevens, WIDE_POINTERS);
     test_assert_text(test_field(test_frame(frames, "CATCH_FRAME"), "handler"), "kind", "pointer");
 
@@ -156,8 +156,7 @@ static void check_folded_chain(const subject *s)
     json_t *runs = test_json_array(group_of(s, "chain"), "frames"), *run;
     int64_t updates = 0, repeats = 1;
     size_t i, cycle_end = 0;
-    json_array_foreach(runs, i, run)
-    {
+    json_array_foreach (runs, i, run) {
         if (json_object_get(run, "cycle_count")) {
             repeats = test_json_number(run, "cycle_count");
             cycle_end = i + (size_t)test_json_number(run, "cycle_runs");

@@ -24,22 +24,16 @@ static const char *difference(json_t *expected, json_t *found)
     size_t index;
     json_t *member;
     if (json_is_object(expected) && json_is_object(found)) {
-        json_object_foreach(
-            expected, key,
-            member) if ((below =
-                             difference(member, json_object_get(
-                                                    found, key)))) return test_format(".%s%s", key,
-                                                                                      below);
+        json_object_foreach (expected, key, member)
+            if ((below = difference(member, json_object_get(found, key))))
+                return test_format(".%s%s", key, below);
         return NULL;
     }
     if (json_is_array(expected) && json_is_array(found) &&
         json_array_size(expected) == json_array_size(found)) {
-        json_array_foreach(
-            expected, index,
-            member) if ((below = difference(member,
-                                            json_array_get(
-                                                found, index)))) return test_format("[%zu]%s",
-                                                                                    index, below);
+        json_array_foreach (expected, index, member)
+            if ((below = difference(member, json_array_get(found, index))))
+                return test_format("[%zu]%s", index, below);
         return NULL;
     }
     return json_equal(expected, found) ? NULL : "";

@@ -1,4 +1,4 @@
-#include "libdump/capture/procfs.h"
+#include "libdump/linux/procfs.h"
 
 #include "format/facts.h"
 

@@ -1,6 +1,6 @@
-#include "libdump/capture/headroom.h"
+#include "libdump/linux/headroom.h"
 
-#include "libdump/capture/procfs.h"
+#include "libdump/linux/procfs.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* How much more memory a process's machine and cgroups can give before the OOM killer acts. */
-#ifndef HSD_CAPTURE_HEADROOM_H
-#define HSD_CAPTURE_HEADROOM_H
+#ifndef HSD_LINUX_HEADROOM_H
+#define HSD_LINUX_HEADROOM_H
 
 #include <stdint.h>
 #include <sys/types.h>

@@ -1,6 +1,6 @@
 /* What Linux says about a process. A pid of 0 means the caller. Nothing here calls malloc. */
-#ifndef HSD_CAPTURE_PROCFS_H
-#define HSD_CAPTURE_PROCFS_H
+#ifndef HSD_LINUX_PROCFS_H
+#define HSD_LINUX_PROCFS_H
 
 #include "format/buffer.h"
 #include "hsdump/runtime.h"
