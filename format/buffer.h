@@ -27,7 +27,7 @@ enum { HSD_VARINT_MAX_BYTES = 10 };
 #define HSD_COUNT(buffer, type) ((buffer)->size / sizeof(type))
 #define HSD_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
-bool hsd_buffer_grow(hsd_buffer *buffer, size_t extra);
+__attribute__((cold)) bool hsd_buffer_grow(hsd_buffer *buffer, size_t extra);
 void hsd_buffer_free(hsd_buffer *buffer);
 
 /* Makes room for extra more bytes. May move the data. */
@@ -51,7 +51,7 @@ static inline void hsd_buffer_put(hsd_buffer *buffer, const void *bytes, size_t 
 static inline void hsd_buffer_put_byte(hsd_buffer *buffer, uint8_t byte)
 {
     size_t size = buffer->size;
-    if (size < buffer->capacity || hsd_buffer_grow(buffer, 1)) {
+    if (__builtin_expect(size < buffer->capacity, 1) || hsd_buffer_grow(buffer, 1)) {
         buffer->size = size + 1;
         buffer->data[size] = byte;
     }
@@ -65,6 +65,10 @@ static inline void hsd_buffer_put_word(hsd_buffer *buffer, uint64_t word)
 /* LEB128, which is also Protocol Buffers' varint. */
 static inline void hsd_buffer_put_varint(hsd_buffer *buffer, uint64_t value)
 {
+    if (value < 0x80) {
+        hsd_buffer_put_byte(buffer, (uint8_t)value);
+        return;
+    }
     if (!hsd_buffer_reserve(buffer, HSD_VARINT_MAX_BYTES))
         return;
     uint8_t *at = buffer->data + buffer->size;

@@ -16,8 +16,9 @@ enum { OBJECTS_PREAMBLE, OBJECTS_TOKENS, OBJECTS_OPERANDS, OBJECTS_PARTS };
 
 struct hsd_encoder {
     hsd_sink *sink;
-    const hsd_schema *schema;
-    uint32_t chunk_words;
+    const hsd_shape *shapes;
+    uint64_t static_count, chunk_words;
+    uint32_t header_words;
     uint64_t broken_pointers;
 
     hsd_id next_id;
@@ -40,7 +41,9 @@ hsd_encoder *hsd_encoder_new(hsd_sink *sink, const hsd_schema *schema, uint32_t 
     hsd_encoder *encoder = hsd_memory_take(sizeof *encoder);
     if (encoder) {
         encoder->sink = sink;
-        encoder->schema = schema;
+        encoder->shapes = HSD_ITEMS(&schema->shapes, hsd_shape);
+        encoder->static_count = schema->static_count;
+        encoder->header_words = schema->header_words;
         encoder->chunk_words = chunk_words;
         encoder->zone = UINT64_MAX;
     }
@@ -95,7 +98,7 @@ static void end_chunk(hsd_encoder *encoder)
     }
     hsd_buffer_put_varint(preamble, encoder->objects[OBJECTS_TOKENS].size);
     write_parts(encoder, HSD_SECTION_OBJECTS, encoder->objects, OBJECTS_PARTS);
-    if (encoder->schema->header_words > 1)
+    if (encoder->header_words > 1)
         write_streams(encoder, HSD_SECTION_HEADERS, &encoder->headers.streams);
     write_streams(encoder, HSD_SECTION_REFERENCES, &encoder->pointers);
     write_streams(encoder, HSD_SECTION_DATA, &encoder->values.streams);
@@ -182,27 +185,34 @@ HSD_HOT hsd_pointer_mode put_heap_target(hsd_pointer_model *model, hsd_buffer *o
     return mode;
 }
 
-HSD_HOT void put_pointer(hsd_encoder *encoder, uint32_t column, uint64_t word, uint64_t reference)
+static __attribute__((noinline)) hsd_pointer_mode put_no_target(hsd_encoder *encoder,
+                                                                hsd_buffer *operands, uint64_t word)
 {
-    hsd_buffer *operands = stream(&encoder->pointers, hsd_operand_stream(column));
+    if (word == 0)
+        return HSD_POINTER_NULL;
+    hsd_buffer_put_word(operands, word);
+    encoder->broken_pointers++;
+    return HSD_POINTER_BROKEN;
+}
+
+HSD_HOT void put_pointer(hsd_encoder *encoder, uint32_t column, const uint64_t *word,
+                         uint64_t reference)
+{
+    hsd_buffer *tokens = stream(&encoder->pointers, hsd_token_stream(column));
+    hsd_buffer *operands = tokens + HSD_COLUMN_STREAMS;
     hsd_id target = hsd_reference_id(reference);
     unsigned tag = hsd_reference_tag(reference);
     hsd_pointer_mode mode;
-    if (reference == HSD_NO_TARGET) {
-        tag = 0;
-        mode = word ? HSD_POINTER_BROKEN : HSD_POINTER_NULL;
-        if (word) {
-            hsd_buffer_put_word(operands, word);
-            encoder->broken_pointers++;
-        }
-    } else if (target < encoder->schema->static_count) {
+    if (target < encoder->static_count) {
         mode = put_static_target(&encoder->pointer_model, operands, target);
-    } else {
+    } else if (__builtin_expect(reference != HSD_NO_TARGET, 1)) {
         mode = put_heap_target(&encoder->pointer_model, operands, column, encoder->next_id - 1,
                                target);
+    } else {
+        tag = 0;
+        mode = put_no_target(encoder, operands, *word);
     }
-    hsd_buffer_put_byte(stream(&encoder->pointers, hsd_token_stream(column)),
-                        (uint8_t)(mode << HSD_REFERENCE_TAG_BITS | tag));
+    hsd_buffer_put_byte(tokens, (uint8_t)(mode << HSD_REFERENCE_TAG_BITS | tag));
 }
 
 static void put_position(hsd_encoder *encoder, const hsd_object_head *head)
@@ -224,37 +234,55 @@ static void put_position(hsd_encoder *encoder, const hsd_object_head *head)
 
 static void put_header(hsd_encoder *encoder, uint32_t shape, const uint64_t *words)
 {
-    uint32_t header_words = encoder->schema->header_words;
+    uint32_t header_words = encoder->header_words;
     for (uint32_t i = 1; i < header_words; i++)
         put_value(&encoder->headers, hsd_header_column(header_words, shape, i), words[i]);
 }
 
-HSD_HOT void start_object(hsd_encoder *encoder, const hsd_object_head *head, const uint64_t *words)
+/* All that is rare at the start of an object. */
+static void start_anew(hsd_encoder *encoder, const hsd_object_head *head)
 {
-    if (encoder->words >= encoder->chunk_words || encoder->next_id == encoder->schema->static_count)
+    if (encoder->words >= encoder->chunk_words || encoder->next_id == encoder->static_count)
         end_chunk(encoder);
     if (encoder->words == 0)
         encoder->keys[HSD_CHUNK_KEY_ADDRESS] = encoder->next_address = head->address;
-    if (head->address != encoder->next_address || head->zone != encoder->zone)
-        put_position(encoder, head);
-    hsd_buffer_put_varint(&encoder->objects[OBJECTS_TOKENS], HSD_TOKEN_FIRST_SHAPE + head->shape);
-    if (encoder->schema->header_words > 1)
-        put_header(encoder, head->shape, words);
+    put_position(encoder, head);
+}
+
+HSD_HOT void start_object(hsd_encoder *encoder, const hsd_object_head *head, const uint64_t *words)
+{
+    if (__builtin_expect(head->address != encoder->next_address || head->zone != encoder->zone ||
+                             encoder->words >= encoder->chunk_words ||
+                             encoder->next_id == encoder->static_count,
+                         0))
+        start_anew(encoder, head);
     encoder->next_address = head->address + head->size_words * sizeof *words;
     encoder->next_id++;
+    hsd_buffer_put_varint(&encoder->objects[OBJECTS_TOKENS], HSD_TOKEN_FIRST_SHAPE + head->shape);
+    if (__builtin_expect(encoder->header_words > 1, 0))
+        put_header(encoder, head->shape, words);
+}
+
+static __attribute__((noinline)) void put_data(hsd_encoder *encoder, uint32_t column,
+                                               const uint64_t *words, const uint64_t *end)
+{
+    for (; words < end; words++)
+        put_value(&encoder->values, column++, *words);
 }
 
 void hsd_encode_fixed(hsd_encoder *encoder, const hsd_object_head *head, const uint64_t *words,
                       const uint64_t *references)
 {
-    const hsd_shape shape = HSD_ITEMS(&encoder->schema->shapes, hsd_shape)[head->shape];
-    uint32_t at = encoder->schema->header_words + shape.unused_words, column = shape.first_column;
     start_object(encoder, head, words);
-    for (uint32_t i = 0; i < shape.pointer_words; i++)
-        put_pointer(encoder, column++, words[at++], references[i]);
-    while (at < shape.size_words)
-        put_value(&encoder->values, column++, words[at++]);
-    encoder->words += shape.size_words;
+    const hsd_shape *shape = &encoder->shapes[head->shape];
+    const uint64_t *at = words + encoder->header_words + shape->unused_words;
+    const uint64_t *data = at + shape->pointer_words;
+    uint32_t column = shape->first_column;
+    encoder->words += shape->size_words;
+    if (data < words + shape->size_words)
+        put_data(encoder, column + shape->pointer_words, data, words + shape->size_words);
+    for (; at < data; at++)
+        put_pointer(encoder, column++, at, *references++);
 }
 
 void hsd_encode_variable(hsd_encoder *encoder, const hsd_object_head *head, const uint64_t *words)
@@ -262,8 +290,8 @@ void hsd_encode_variable(hsd_encoder *encoder, const hsd_object_head *head, cons
     start_object(encoder, head, words);
     hsd_buffer_put_varint(&encoder->objects[OBJECTS_OPERANDS], head->size_words);
     encoder->open = *head;
-    encoder->open_done_words = encoder->schema->header_words;
-    encoder->words += encoder->schema->header_words;
+    encoder->open_done_words = encoder->header_words;
+    encoder->words += encoder->header_words;
 }
 
 /* How many of count words fit in this chunk, after going on to the next if this one is full. */
@@ -291,8 +319,8 @@ static void put_run(hsd_encoder *encoder, hsd_word_class word_class, uint64_t op
 
 static uint32_t open_column(const hsd_encoder *encoder, uint64_t ahead)
 {
-    return hsd_variable_column(&HSD_ITEMS(&encoder->schema->shapes, hsd_shape)[encoder->open.shape],
-                               encoder->open_done_words + ahead - encoder->schema->header_words);
+    return hsd_variable_column(&encoder->shapes[encoder->open.shape],
+                               encoder->open_done_words + ahead - encoder->header_words);
 }
 
 void hsd_encode_values(hsd_encoder *encoder, hsd_word_class word_class, const uint64_t *words,
@@ -316,7 +344,7 @@ void hsd_encode_pointers(hsd_encoder *encoder, const uint64_t *words, const uint
     for (uint64_t done = 0, step; done < count; done += step) {
         step = make_room(encoder, count - done);
         for (uint64_t i = 0; i < step; i++)
-            put_pointer(encoder, open_column(encoder, i), words[done + i], references[done + i]);
+            put_pointer(encoder, open_column(encoder, i), &words[done + i], references[done + i]);
         put_run(encoder, HSD_WORD_REFERENCE, step, step);
     }
 }

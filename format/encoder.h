@@ -18,7 +18,8 @@ typedef struct {
     uint32_t zone; /* any number that neighbours tend to share */
 } hsd_object_head;
 
-/* A chunk ends at about chunk_words. NULL when out of memory. Sink and schema must outlive it. */
+/* A chunk ends at about chunk_words. NULL when out of memory. Sink and schema must outlive it,
+ * and the schema must not change. */
 hsd_encoder *hsd_encoder_new(hsd_sink *sink, const hsd_schema *schema, uint32_t chunk_words);
 void hsd_encoder_free(hsd_encoder *encoder);
 

@@ -1,6 +1,7 @@
 #include "cli.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -65,6 +66,11 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+#ifdef M_MMAP_THRESHOLD
+    /* Left alone, glibc raises this as it goes, and then keeps the large arrays that are freed. */
+    enum { OWN_MAPPING_BYTES = 1 << 20 };
+    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+#endif
     qsort(commands, COMMAND_COUNT, sizeof(void *), by_rank);
     if (argc < 2) {
         print_usage(stderr);

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 enum { GRAPH_BYTES_PER_OBJECT = 18, NODES_BETWEEN_REPORTS = 1 << 20, HUGE_PAGE_BYTES = 2 << 20 };
+enum { PREFETCH_NODES = 16 };
 
 void *hsd_graph_array(const hsd_graph *graph, size_t entry_bytes)
 {
@@ -32,12 +33,23 @@ static void reach(hsd_graph *graph, uint64_t *reached, hsd_node node)
     }
 }
 
+/* A loop over `order` reads the edges out of sequence, which the processor cannot foresee. */
+HSD_HOT void prefetch_edges(const hsd_graph *graph, size_t index)
+{
+    if (index + 2 * PREFETCH_NODES < graph->order_count) {
+        __builtin_prefetch(&graph->first_edge[graph->order[index + 2 * PREFETCH_NODES]]);
+        __builtin_prefetch(
+            &graph->targets[graph->first_edge[graph->order[index + PREFETCH_NODES]]]);
+    }
+}
+
 /* Goes on breadth first from the nodes in `order` from `next` on. */
 static void spread(hsd_graph *graph, uint64_t *reached, size_t next)
 {
     for (; next < graph->order_count; next++) {
         if (next % NODES_BETWEEN_REPORTS == 0)
             hsd_dump_progress(graph->dump, "following pointers", next, graph->top + 1);
+        prefetch_edges(graph, next);
         for (hsd_nodes to = hsd_graph_successors(graph, graph->order[next]); to.at < to.end;
              to.at++)
             reach(graph, reached, *to.at);
@@ -220,6 +232,7 @@ void hsd_graph_find_parents(const hsd_graph *graph, hsd_node *parents, uint64_t 
     parents[graph->top] = graph->top;
     for (size_t i = 0; i < graph->order_count; i++) {
         hsd_node node = graph->order[i];
+        prefetch_edges(graph, i);
         for (hsd_nodes to = hsd_graph_successors(graph, node); to.at < to.end; to.at++)
             if (parents[*to.at] == HSD_NO_NODE)
                 parents[*to.at] = node;

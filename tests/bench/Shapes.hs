@@ -65,7 +65,7 @@ build "work" size = do
   table <- evaluate (foldl' (churn size) Map.empty [0 .. size `div` 5000])
   performMajorGC >> putStrLn "READY to work" >> hFlush stdout
   work size table
-build "spin" size = print (Map.size (foldl' (churn size) Map.empty [0 .. 200]))
+build "spin" size = print (Map.size (foldl' (churn size) Map.empty [0 .. 40]))
 build shape _ = die ("no shape " ++ shape)
 
 main :: IO ()

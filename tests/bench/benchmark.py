@@ -15,7 +15,8 @@ PROJECT = Path(__file__).resolve().parents[2]
 HSDUMP = PROJECT / "build/bin/hsdump"
 PROGRAMS = PROJECT / "build/bench"
 ACCOUNTS = 1_000_000
-OVERHEAD_ROUNDS = 11
+IDLE_ROUNDS = 61
+WRITER_ROUNDS = 11
 SHAPES = {
     "list": 50_000_000,
     "array": 50_000_000,
@@ -94,11 +95,19 @@ def measure_commands(dump: Path, needle: str, repeats: int) -> dict[str, Cost]:
     return {name: run(HSDUMP, *words, repeats=repeats) for name, words in commands.items()}
 
 
-def measure(command: list[str], needle: str = "", busy: bool = False, repeats: int = 3) -> Figures:
+def measure(
+    command: list[str], needle: str = "", busy: bool = False, repeats: int = 3, more_starts: int = 0
+) -> Figures:
     with tempfile.TemporaryDirectory() as name:
         with Program(command, Path(name), busy) as program:
             figures, dump = measure_capture(program, Path(name), repeats)
         figures.costs |= measure_commands(dump, needle, repeats)
+        # A program times only one collection, and one is too few to divide by.
+        collections = [figures.major_gc_seconds]
+        for _ in range(more_starts):
+            with Program(command, Path(name)) as program:
+                collections.append(program.major_gc_seconds)
+        figures.major_gc_seconds = statistics.median(collections)
     return figures
 
 
@@ -133,8 +142,8 @@ def accounts_command(size: int) -> list[str]:
 
 def accounts() -> None:
     command = accounts_command(ACCOUNTS)
-    print_figures("Accounts, idle", measure(command, "Needle"))
-    print_figures("Accounts, busy", measure(command, "Needle", busy=True))
+    print_figures("Accounts, idle", measure(command, "Needle", repeats=5, more_starts=4))
+    print_figures("Accounts, busy", measure(command, "Needle", busy=True, repeats=5, more_starts=4))
 
 
 def others() -> None:
@@ -158,7 +167,7 @@ def others() -> None:
 
 def pandoc() -> None:
     program = compile_program(PROJECT / "tests/bench/Documents.hs")
-    print_figures("pandoc", measure([program, str(PROJECT / "SPEC.md"), "1200"]))
+    print_figures("pandoc", measure([program, str(PROJECT / "SPEC.md"), "1200"], more_starts=2))
 
 
 def print_size(title: str, dumps: list[Path]) -> None:
@@ -195,7 +204,7 @@ def overhead() -> None:
     linked, plain = compile_program(source), compile_program(source, linked=False)
     runs = [
         [run(each, "spin", "20000").seconds for each in (linked, plain, plain)]
-        for _ in range(OVERHEAD_ROUNDS)
+        for _ in range(IDLE_ROUNDS)
     ]
     print_ratio("\nA job with an idle writer linked in", [(one[0], one[1]) for one in runs])
     print_ratio("The same job run again without one", [(one[2], one[1]) for one in runs])
@@ -203,13 +212,13 @@ def overhead() -> None:
     with tempfile.TemporaryDirectory() as name:
         with Program([linked, "work", "3000000"], Path(name)) as program:
             rounds = []
-            for _ in range(OVERHEAD_ROUNDS):
+            for _ in range(WRITER_ROUNDS):
                 # The first write to each page after a fork is slow, even once the child is gone.
                 program.times()
                 rounds.append((program.times(), program.times_beside_writer()))
     for index, part in enumerate(("Work", "A major GC")):
         pairs = [(beside[index], calm[index]) for calm, beside in rounds]
-        print_ratio(f"{part} while the writer lives", pairs)
+        print_ratio(f"{part} begun while the writer lives", pairs)
 
 
 def scale() -> None:

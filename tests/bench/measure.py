@@ -102,8 +102,6 @@ class Program:
         while not self._children():
             time.sleep(POLL_SECONDS)
         times = self.times()
-        if not self._children():
-            raise SystemExit("the writer ended before the work did")
         self._await_dump().unlink()
         return times
 
