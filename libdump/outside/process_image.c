@@ -46,10 +46,7 @@ hsd_status hsd_process_fail_gone(pid_t pid, hsd_error *err)
     if (hsd_process_status_number(pid, "\nVmSize:") != HSD_UNKNOWN)
         return hsd_fail(err, HSD_E_NOT_FOUND,
                         "process %d became another program before it could be dumped", (int)pid);
-    return hsd_fail(err, HSD_E_NOT_FOUND,
-                    "process %d exited before it could be dumped; to catch a short-lived program, "
-                    "start it with `hsdump run --every`",
-                    (int)pid);
+    return hsd_fail(err, HSD_E_NOT_FOUND, "process %d exited before it could be dumped", (int)pid);
 }
 
 hsd_status hsd_process_fail_refused(pid_t pid, hsd_error *err)

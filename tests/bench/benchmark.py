@@ -181,8 +181,8 @@ def sizes() -> None:
     print()
     with tempfile.TemporaryDirectory() as name:
         pages = [PROJECT / "SPEC.md", *sorted(PROJECT.glob("docs/*.md"))]
-        run(HSDUMP, "run", "--every", "100ms", "--dir", name, "--", "pandoc", *pages)
-        print_size("Debian's pandoc on this manual", list(Path(name).glob("*.hsd")))
+        run(HSDUMP, "run", "--every", "300ms", "--dir", name, "--", "pandoc", *(4 * pages))
+        print_size("Debian's pandoc on this manual, four times", list(Path(name).glob("*.hsd")))
         command = ["ghci", "-v0", str(PROJECT / "tests/programs/Accounts.hs")]
         pipe = subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, bufsize=1) as ghci:
