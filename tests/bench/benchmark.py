@@ -59,19 +59,26 @@ def compile_program(source: Path, linked: bool = True) -> str:
     return str(folder / source.stem)
 
 
-def pause_of(dump: Path) -> Cost:
-    return Cost(ask(HSDUMP, "info", dump)["pause_ns"] / 1e9, 0)
+def pause_of(dump: Path) -> float:
+    return float(ask(HSDUMP, "info", dump)["pause_ns"]) / 1e9
+
+
+def pause_by_pid(program: Program, folder: Path, repeats: int) -> Cost:
+    dump = folder / "by-pid.hsd"
+    pauses = []
+    for _ in range(repeats):
+        if ask(HSDUMP, "capture", str(program.pid), "-o", dump)["spilled"]:
+            print("A copy by PID did not fit in memory, and went to disk.")
+        pauses.append(pause_of(dump))
+    return Cost(statistics.median(pauses), 0)
 
 
 def measure_capture(program: Program, folder: Path, repeats: int) -> tuple[Figures, Path]:
     figures = Figures(program.major_gc_seconds)
     dumps = [program.dump() for _ in range(repeats)]
-    by_pid = [folder / f"by-pid.{n}.hsd" for n in range(repeats)]
-    for each in by_pid:
-        run(HSDUMP, "capture", str(program.pid), "-o", each)
-    for name, files in ("signal", [path for path, _ in dumps]), ("PID", by_pid):
-        pauses = [pause_of(path).seconds for path in files]
-        figures.costs[f"pause, by {name}"] = Cost(statistics.median(pauses), 0)
+    pauses = [pause_of(path) for path, _ in dumps]
+    figures.costs["pause, by signal"] = Cost(statistics.median(pauses), 0)
+    figures.costs["pause, by PID"] = pause_by_pid(program, folder, repeats)
     figures.costs["signal to file"] = Cost(statistics.median(took for _, took in dumps), 0)
     figures.writer_bytes = program.writer_peak_bytes()
     figures.info = ask(HSDUMP, "info", dumps[0][0])
@@ -226,6 +233,17 @@ def scale() -> None:
     print_scaling("Accounts", tenth, whole)
 
 
+def compacted() -> None:
+    """A copying collector keeps twice the live bytes, which may leave no room for a third copy."""
+    pauses = []
+    for size in ACCOUNTS, 10 * ACCOUNTS:
+        with tempfile.TemporaryDirectory() as name:
+            with Program([*accounts_command(size), "+RTS", "-c"], Path(name)) as program:
+                pauses.append(pause_by_pid(program, Path(name), 2).seconds)
+    print(f"\nAccounts under +RTS -c: the pause by PID is {pauses[1]:.3f} s,", end=" ")
+    print(f"{pauses[1] / pauses[0]:.1f} times that at a tenth of the size", flush=True)
+
+
 def shapes() -> None:
     program = compile_program(PROJECT / "tests/bench/Shapes.hs")
     for shape, size in SHAPES.items():
@@ -235,10 +253,10 @@ def shapes() -> None:
 
 def main() -> None:
     usual = {part.__name__: part for part in (accounts, others, pandoc, sizes, overhead)}
-    parts = usual | {part.__name__: part for part in (scale, shapes)}
+    parts = usual | {part.__name__: part for part in (scale, compacted, shapes)}
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument(
-        "part", nargs="*", help=f"of {', '.join(parts)}; the last two need 20 GB and must be named"
+        "part", nargs="*", help=f"of {', '.join(parts)}; the last three need 20 GB, and naming"
     )
     for name in parser.parse_args().part or usual:
         if name not in parts:
