@@ -265,23 +265,37 @@ Test(memory, a_heap_that_does_not_fit_is_spilled)
     cr_assert_str_eq(test_ask(target, "sum"), "501000500000");
 }
 
+static test_process *start_in_mock_cgroup(void)
+{
+    const char *script = "mount -t tmpfs none /sys/fs/cgroup; mkdir /sys/fs/cgroup/memory;"
+                         "exec \"$1\"";
+    test_process *target =
+        test_start(with_own_mounts(script, ARGS(test_target_program("-O"))), NULL);
+    test_await_out(target, "READY");
+    return target;
+}
+
+/* The tool joins the program's namespaces: from a user namespace of its own it could not trace. */
 static test_result capture_in_mock_cgroup(const test_process *target, const char *limit,
                                           const char *dump)
 {
-    const char *script = "mount -t tmpfs none /sys/fs/cgroup; cd /sys/fs/cgroup; mkdir memory;"
+    const char *pid = test_pid_text(target);
+    const char *script = "cd /sys/fs/cgroup;"
                          "echo $1 | tee memory.max >memory/memory.limit_in_bytes;"
                          "echo 0 | tee memory.current >memory/memory.usage_in_bytes;"
                          "shift; exec \"$@\"";
+    test_args join = geteuid() ? ARGS("nsenter", "-t", pid, "-m", "-U", "--preserve-credentials")
+                               : ARGS("nsenter", "-t", pid, "-m");
     return test_run(
-        with_own_mounts(script, ARGS(limit, test_hsdump_path, "capture", test_pid_text(target),
-                                     "-o", dump, "--spill-dir", TEST_BUILD_DIR)),
+        test_args_concat(join, ARGS("sh", "-ec", script, "sh", limit, test_hsdump_path, "capture",
+                                    pid, "-o", dump, "--spill-dir", TEST_BUILD_DIR)),
         NULL);
 }
 
 Test(memory, a_cgroups_limit_causes_a_spill_and_then_a_refusal)
 {
     const char *dump = test_dump_path();
-    test_process *target = start("-O");
+    test_process *target = start_in_mock_cgroup();
     test_result result = capture_in_mock_cgroup(target, "1000000", dump);
     test_assert_status(result, 2);
     test_assert_contains(result.err, "memory was running out");
