@@ -27,8 +27,8 @@ static const char *try_dump(const test_process *program)
 {
     const char *dump = test_dump_path();
     test_result result = test_hsdump(ARGS("capture", "--json", test_pid_text(program), "-o", dump));
-    for (test_args excuse =
-             ARGS("exited before", "no such process", "not started yet", "if it is a script");
+    for (test_args excuse = ARGS("exited before", "no such process", "not started yet",
+                                 "if it is a script", "became another program");
          result.status != 0 && *excuse; excuse++)
         if (strstr(result.err, *excuse))
             return NULL;
