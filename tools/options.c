@@ -1,13 +1,14 @@
 /* Parses a command's options from its table, and prints its --help from the same. */
 #include "cli.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_LONG_CODE = 256, HELP_COLUMN = 26 };
+enum { FIRST_LONG_CODE = 256, HELP_COLUMN = 26, MOST_ABBREVIATIONS = 32 };
 
 bool cli_json, cli_strict_names;
 static bool wants_help;
@@ -33,6 +34,23 @@ static const cli_option help_options[] = {
     {"help", 0, CLI_OPTION_FLAG, &wants_help, NULL, "print this text"},
     {0},
 };
+
+/* Every abbreviation of these worked before a later option began with the same letters. */
+static const struct {
+    const char *command, *option;
+} kept_abbreviations[] = {
+    {"capture", "timeout"}, {"run", "timeout"},       {"info", "threads"},
+    {"verify", "threads"},  {"report", "threads"},    {"explore", "threads"},
+    {"pack", "threads"},    {"redact", "threads"},    {"diff", "fail-over"},
+    {"diff", "salvage"},    {"retainers", "salvage"}, {"convert", "paths-to"},
+};
+
+/* What getopt_long is given. */
+typedef struct {
+    struct option longs[CLI_MOST_OPTIONS + MOST_ABBREVIATIONS + 1];
+    char abbreviations[MOST_ABBREVIATIONS][MOST_ABBREVIATIONS];
+    char shorts[2 * CLI_MOST_OPTIONS + sizeof "+:"];
+} grammar;
 
 static void add_options(cli_option_set *set, const cli_option *options)
 {
@@ -115,35 +133,75 @@ static bool set_option(const cli_option *option, const char *text)
     return !wanted;
 }
 
-static bool parse_options(const cli_command *command, const cli_option_set *set, int argc,
-                          char **argv)
+static bool keeps_abbreviations(const cli_command *command, const cli_option *option)
 {
-    struct option longs[CLI_MOST_OPTIONS + 1] = {{0}};
-    char shorts[2 * CLI_MOST_OPTIONS + sizeof "+:"] = "+:", *end = shorts + strlen(shorts);
-    for (size_t i = 0; i < set->count; i++) {
+    for (size_t i = 0; i < sizeof kept_abbreviations / sizeof kept_abbreviations[0]; i++)
+        if (strcmp(kept_abbreviations[i].command, command->name) == 0 &&
+            strcmp(kept_abbreviations[i].option, option->name) == 0)
+            return true;
+    return false;
+}
+
+/* A kept abbreviation is listed as a whole name, which is never ambiguous. */
+static void make_grammar(const cli_command *command, const cli_option_set *set, grammar *out)
+{
+    *out = (grammar){.shorts = "+:"};
+    char *end = out->shorts + strlen(out->shorts);
+    for (size_t i = 0, kept = 0; i < set->count; i++) {
         const cli_option *option = &set->all[i];
         bool has_value = option->type != CLI_OPTION_FLAG;
-        longs[i] = (struct option){option->name, has_value, NULL, FIRST_LONG_CODE + (int)i};
+        out->longs[i] = (struct option){option->name, has_value, NULL, FIRST_LONG_CODE + (int)i};
         if (option->letter)
             *end++ = option->letter;
         if (option->letter && has_value)
             *end++ = ':';
+        for (size_t length = 1; option->name[length] && keeps_abbreviations(command, option);
+             length++, kept++) {
+            assert(kept < MOST_ABBREVIATIONS);
+            out->longs[set->count + kept] = out->longs[i];
+            out->longs[set->count + kept].name =
+                memcpy(out->abbreviations[kept], option->name, length);
+        }
     }
-    const char *letters = shorts + !command->options_end_at_first_operand;
-    for (int code; (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;) {
-        const cli_option *option = NULL;
-        for (size_t i = 0; i < set->count; i++)
-            if (code == FIRST_LONG_CODE + (int)i || code == set->all[i].letter)
-                option = &set->all[i];
+}
+
+static const cli_option *option_of_code(const cli_option_set *set, int code)
+{
+    for (size_t i = 0; code && i < set->count; i++)
+        if (code == FIRST_LONG_CODE + (int)i || code == set->all[i].letter)
+            return &set->all[i];
+    return NULL;
+}
+
+static void explain_refusal(const cli_command *command, const cli_option_set *set, int code,
+                            const char *argument)
+{
+    char letter[] = {'-', (char)optopt, '\0'};
+    bool is_known_long = optopt >= FIRST_LONG_CODE;
+    cli_note("%s%s %s; see `hsdump %s --help`", is_known_long ? "--" : "",
+             is_known_long ? option_of_code(set, optopt)->name
+             : optopt      ? letter
+                           : argument,
+             code == ':'     ? "needs a value"
+             : is_known_long ? "takes no value"
+                             : "is not an option here",
+             command->name);
+}
+
+static bool parse_options(const cli_command *command, const cli_option_set *set, int argc,
+                          char **argv)
+{
+    grammar known;
+    make_grammar(command, set, &known);
+    const char *letters = known.shorts + !command->options_end_at_first_operand;
+    for (int code; (code = getopt_long(argc, argv, letters, known.longs, NULL)) != -1;) {
+        const cli_option *option = option_of_code(set, code);
         if (option && !set_option(option, optarg))
             return false;
         if (!option && optopt == 'h') {
             wants_help = true;
         } else if (!option) {
-            char letter[] = {'-', (char)optopt, '\0'};
-            cli_note("%s %s; see `hsdump %s --help`",
-                     optopt && optopt < FIRST_LONG_CODE ? letter : argv[optind - 1],
-                     code == ':' ? "needs a value" : "is not an option here", command->name);
+            explain_refusal(command, set, code, argv[optind - 1]);
             return false;
         }
     }

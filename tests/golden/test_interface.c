@@ -32,6 +32,49 @@ Test(interface, functions_commands_and_flags_remain)
     }
 }
 
+/* NULL if the flag has none among these. */
+static const char *shortest_abbreviation(test_args flags, const char *flag)
+{
+    for (int length = 3; length < (int)strlen(flag); length++) {
+        const char *prefix = test_format("%.*s", length, flag);
+        size_t fits = 0;
+        for (test_args other = flags; *other; other++)
+            fits += test_starts_with(*other, prefix);
+        if (fits == 1)
+            return prefix;
+    }
+    return NULL;
+}
+
+/* The refusal of a missing or an unwanted value tells which option was understood. */
+static void expect_meaning(const char *command, const char *abbreviation, const char *flag,
+                           bool has_value)
+{
+    test_result result =
+        test_hsdump(ARGS(command, test_format("%s%s", abbreviation, has_value ? "" : "=x")));
+    const char *refusal =
+        test_format(" %s %s", flag, has_value ? "needs a value" : "takes no value");
+    cr_expect(strstr(result.err, refusal), "%s: %s", result.command, result.err);
+}
+
+Test(interface, abbreviations_keep_their_meaning)
+{
+    size_t tried = 0;
+    for (test_args line = promises(); *line; line++) {
+        test_args words = test_split(*line, " ");
+        const char *help = words[1] ? test_hsdump_ok(ARGS(words[0], "--help")) : "";
+        for (test_args flag = words + 1; *flag; flag++) {
+            const char *shortest = shortest_abbreviation(words, *flag);
+            if (shortest)
+                expect_meaning(words[0], shortest, *flag,
+                               !strstr(help, test_format(" %s  ", *flag)));
+            tried += shortest != NULL;
+        }
+    }
+    cr_assert_gt(tried, 250);
+    expect_meaning("diff", "--fail", "--fail-over", true);
+}
+
 /* Those that callers allocate, that lie in arrays, or that are part of one that does. */
 Test(interface, structs_keep_their_sizes)
 {
