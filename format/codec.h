@@ -27,7 +27,7 @@ typedef struct {
     uint32_t size_words; /* 0 if each object has its own size and classes */
     uint32_t unused_words, pointer_words;
     /* These are derived, not stored. */
-    uint32_t first_column;
+    uint32_t first_column;    /* or a lower one with the same stream and predictions */
     uint8_t first_classes[8]; /* of a shape with no more words than this */
 } hsd_shape;
 

@@ -3,7 +3,7 @@
 #include "format/base/allocator.h"
 #include "format/base/fail.h"
 
-enum { BATCH_POINTERS = 1024, FEW_POINTERS = 4 };
+enum { BATCH_POINTERS = 1024, FEW_POINTERS = 4, ONE_BYTE_TOKENS = 128 };
 
 struct hsd_decoder {
     const hsd_container *container;
@@ -14,16 +14,25 @@ struct hsd_decoder {
     bool invalid; /* something was read that is out of range */
     hsd_pointer_model pointer_model;
     hsd_value_model value_model;
+    uint16_t usual_sizes[UINT8_MAX + 1]; /* for a byte that is the whole token of a fixed shape */
     uint64_t listed[BATCH_POINTERS + HSD_FIXED_MAX_WORDS + FEW_POINTERS];
 };
+
+static const hsd_shape *shapes_of(const hsd_decoder *decoder)
+{
+    return HSD_ITEMS(&decoder->schema->shapes, hsd_shape);
+}
 
 hsd_decoder *hsd_decoder_new(const hsd_container *container, const hsd_schema *schema)
 {
     hsd_decoder *decoder = hsd_memory_take(sizeof *decoder);
-    if (decoder) {
-        decoder->container = container;
-        decoder->schema = schema;
-    }
+    if (!decoder)
+        return NULL;
+    decoder->container = container;
+    decoder->schema = schema;
+    for (size_t shape = 0, token = HSD_TOKEN_FIRST_SHAPE;
+         shape < HSD_COUNT(&schema->shapes, hsd_shape) && token < ONE_BYTE_TOKENS; shape++, token++)
+        decoder->usual_sizes[token] = (uint16_t)shapes_of(decoder)[shape].size_words;
     return decoder;
 }
 
@@ -41,12 +50,8 @@ void hsd_chunk_free(hsd_chunk *chunk)
     hsd_buffer_free(&chunk->fragment_store);
     hsd_buffer_free(&chunk->word_store);
     hsd_buffer_free(&chunk->class_store);
+    hsd_buffer_free(&chunk->target_store);
     *chunk = (hsd_chunk){0};
-}
-
-static const hsd_shape *shapes_of(const hsd_decoder *decoder)
-{
-    return HSD_ITEMS(&decoder->schema->shapes, hsd_shape);
 }
 
 static hsd_status load(hsd_decoder *decoder, const hsd_section *section, hsd_error *err)
@@ -76,6 +81,29 @@ static bool read_lead(hsd_decoder *decoder, hsd_cursor *cursor, uint64_t address
     lead->word_count = (uint32_t)(left < chunk->word_count ? left : chunk->word_count);
     chunk->first_id--;
     return true;
+}
+
+/* Most objects have a common, fixed shape and lie right after the last. Reads up to `most` such
+ * objects, without checks, and returns how many there were. */
+static __attribute__((noinline)) size_t
+read_usual_starts(const uint16_t *sizes, const uint8_t *tokens, size_t most, hsd_fragment *before)
+{
+    uint64_t address = before->address + before->size_words * sizeof(uint64_t);
+    uint64_t used = before->first_word + before->word_count, size;
+    const uint64_t zone = ((uint64_t)before->zone << 32) - HSD_TOKEN_FIRST_SHAPE;
+    size_t count = 0;
+    for (; count < most && (size = sizes[tokens[count]]); count++) {
+        /* Two stores in place of four. */
+        const uint64_t pairs[] = {zone + tokens[count], size << 32 | used};
+        hsd_fragment *fragment = &before[count + 1];
+        fragment->address = address;
+        fragment->size_words = size;
+        memcpy(&fragment->shape, &pairs[0], sizeof *pairs);
+        memcpy(&fragment->first_word, &pairs[1], sizeof *pairs);
+        address += size * sizeof(uint64_t);
+        used += size;
+    }
+    return count;
 }
 
 /* Fills fragments from `fragment` up to `end`, the first at `address` and at word `used` of the
@@ -111,11 +139,18 @@ static bool read_starts(const hsd_decoder *decoder, hsd_cursor tokens, hsd_curso
         }
         if (here > word_count - used || address <= previous)
             return false;
-        *fragment++ =
+        *fragment =
             (hsd_fragment){address, size, (uint32_t)shape, zone, (uint32_t)used, (uint32_t)here};
-        previous = address;
-        address += size * sizeof(uint64_t);
-        used += here;
+        size_t room = (size_t)(end - fragment) - 1, left = hsd_cursor_left(&tokens);
+        size_t more =
+            read_usual_starts(decoder->usual_sizes, tokens.at, room < left ? room : left, fragment);
+        tokens.at += more;
+        fragment += more;
+        previous = fragment->address;
+        used = fragment->first_word + fragment->word_count;
+        if (used > word_count || previous < address)
+            return false;
+        address = previous + fragment++->size_words * sizeof(uint64_t);
     }
     return used == word_count && hsd_cursor_finished(&tokens) && hsd_cursor_finished(&operands);
 }
@@ -209,19 +244,20 @@ _Static_assert(2 * HSD_COLUMN_STATES + HSD_FIXED_MAX_WORDS < 1 << COLUMN_BITS, "
 
 static inline uint64_t listed_pointer(size_t fragment, uint64_t word, uint32_t column)
 {
-    /* With the same predictions, and the same stream. */
-    uint32_t alike = column % HSD_COLUMN_STATES + (column >= HSD_COLUMN_STATES) * HSD_COLUMN_STATES;
-    return ((uint64_t)fragment << PLACE_BITS | word) << COLUMN_BITS | alike;
+    return ((uint64_t)fragment << PLACE_BITS | word) << COLUMN_BITS | column;
 }
 
-static void read_listed(hsd_decoder *decoder, const hsd_chunk *chunk, size_t count)
+HSD_HOT void read_listed_as(hsd_decoder *decoder, hsd_chunk *chunk, size_t count, bool as_targets)
 {
     hsd_pointer_model *model = &decoder->pointer_model;
     uint64_t *words = HSD_ITEMS(&chunk->word_store, uint64_t);
+    uint32_t *targets =
+        as_targets ? HSD_ITEMS(&chunk->target_store, uint32_t) + chunk->target_count : NULL;
     hsd_id frontier = model->frontier, last = model->last, highest = 0;
-    for (const uint64_t *listed = decoder->listed; listed < decoder->listed + count; listed++) {
-        uint32_t column = *listed % (1 << COLUMN_BITS);
-        size_t at = (*listed >> COLUMN_BITS) % (1 << PLACE_BITS);
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t listed = decoder->listed[i];
+        uint32_t column = listed % (1 << COLUMN_BITS);
+        size_t at = (listed >> COLUMN_BITS) % (1 << PLACE_BITS);
         hsd_id *column_last = &model->columns[column % HSD_COLUMN_STATES].last, target;
         uint64_t *stride = &model->columns[column % HSD_COLUMN_STATES].stride;
         hsd_cursor *tokens = &decoder->streams[hsd_token_stream(column)];
@@ -237,16 +273,20 @@ static void read_listed(hsd_decoder *decoder, const hsd_chunk *chunk, size_t cou
             target = frontier = last + 1;
         } else if (mode <= HSD_POINTER_NEAR_LAST) {
             const hsd_id bases[] = {frontier, *column_last,
-                                    chunk->first_id + (*listed >> (COLUMN_BITS + PLACE_BITS)),
-                                    last};
+                                    chunk->first_id + (listed >> (COLUMN_BITS + PLACE_BITS)), last};
             target =
                 bases[mode - HSD_POINTER_NEAR_FRONTIER] + hsd_unzigzag(hsd_cursor_varint(operands));
         } else if (mode == HSD_POINTER_STATIC) {
             target = hsd_cursor_varint(operands);
             model->statics[target % HSD_STATIC_CACHE_SLOTS] = target;
         } else {
+            uint64_t word = mode == HSD_POINTER_NULL ? 0 : hsd_cursor_word(operands);
             decoder->invalid |= mode > HSD_POINTER_BROKEN;
-            words[at] = mode == HSD_POINTER_NULL ? 0 : hsd_cursor_word(operands);
+            if (as_targets) {
+                targets[i] = HSD_NO_POINTER;
+                continue;
+            }
+            words[at] = word;
             chunk->class_store.data[at] =
                 mode == HSD_POINTER_NULL ? HSD_WORD_NULL : HSD_WORD_BROKEN;
             continue;
@@ -256,11 +296,23 @@ static void read_listed(hsd_decoder *decoder, const hsd_chunk *chunk, size_t cou
             last = *column_last = target;
         }
         highest = target > highest ? target : highest;
-        words[at] = hsd_reference(target, hsd_reference_tag(token));
+        if (as_targets)
+            targets[i] = target < HSD_NO_POINTER ? (uint32_t)target : HSD_NO_POINTER;
+        else
+            words[at] = hsd_reference(target, hsd_reference_tag(token));
     }
     model->frontier = frontier;
     model->last = last;
+    chunk->target_count += as_targets ? count : 0;
     decoder->invalid |= highest && highest >= decoder->schema->object_count;
+}
+
+static void read_listed(hsd_decoder *decoder, hsd_chunk *chunk, size_t count)
+{
+    if (chunk->targets)
+        read_listed_as(decoder, chunk, count, true);
+    else
+        read_listed_as(decoder, chunk, count, false);
 }
 
 /* Which of its object's words, counted from the end of the header, a fragment's word `at` is. */
@@ -271,7 +323,7 @@ static uint64_t field_of(const hsd_decoder *decoder, const hsd_chunk *chunk, siz
 }
 
 /* Takes the number of pointers that are listed, and returns it. */
-static size_t get_runs(hsd_decoder *decoder, const hsd_chunk *chunk, size_t index, uint64_t at,
+static size_t get_runs(hsd_decoder *decoder, hsd_chunk *chunk, size_t index, uint64_t at,
                        size_t listed)
 {
     const hsd_fragment *fragment = &chunk->fragments[index];
@@ -305,7 +357,7 @@ static size_t get_runs(hsd_decoder *decoder, const hsd_chunk *chunk, size_t inde
     return listed;
 }
 
-static void get_references(hsd_decoder *decoder, hsd_chunk *chunk)
+HSD_HOT void get_pointers(hsd_decoder *decoder, hsd_chunk *chunk, bool as_targets)
 {
     const uint32_t header_words = decoder->schema->header_words;
     const hsd_shape *shapes = shapes_of(decoder);
@@ -315,26 +367,39 @@ static void get_references(hsd_decoder *decoder, hsd_chunk *chunk)
     const hsd_fragment *fragments = chunk->fragments;
     for (size_t i = hsd_chunk_first_start(chunk), count = chunk->fragment_count; i < count; i++) {
         const uint32_t first = fragments[i].first_word, shape_index = fragments[i].shape;
-        const hsd_shape shape = shapes[shape_index];
-        words[first] = shape_index;
-        /* The next object's classes replace those that spill over. */
-        if (shape.size_words <= sizeof shape.first_classes)
-            memcpy(classes + first, shape.first_classes, sizeof shape.first_classes);
-        else
-            hsd_shape_classes(&shapes[shape_index], header_words, classes + first);
-        uint64_t pointer =
-            listed_pointer(i, first + header_words + shape.unused_words, shape.first_column);
+        const hsd_shape *shape = &shapes[shape_index];
+        const uint32_t size = shape->size_words, pointer_count = shape->pointer_words;
+        uint64_t pointer = listed_pointer(
+            i, as_targets ? 0 : first + header_words + shape->unused_words, shape->first_column);
+        if (!as_targets || size == 0) {
+            words[first] = shape_index;
+            /* The next object's classes replace those that spill over. */
+            if (size <= sizeof shape->first_classes)
+                memcpy(classes + first, shape->first_classes, sizeof shape->first_classes);
+            else
+                hsd_shape_classes(shape, header_words, classes + first);
+        }
         for (uint32_t k = 0; k < FEW_POINTERS; k++)
             decoder->listed[listed + k] = pointer + k * NEXT_POINTER;
-        for (uint32_t k = FEW_POINTERS; k < shape.pointer_words; k++)
+        for (uint32_t k = FEW_POINTERS; k < pointer_count; k++)
             decoder->listed[listed + k] = pointer + k * NEXT_POINTER;
-        listed += shape.pointer_words;
-        if (shape.size_words == 0)
+        listed += pointer_count;
+        if (size == 0)
             listed = get_runs(decoder, chunk, i, header_words, listed);
         if (listed >= BATCH_POINTERS)
             read_listed(decoder, chunk, listed), listed = 0;
     }
     read_listed(decoder, chunk, listed);
+}
+
+static void get_references(hsd_decoder *decoder, hsd_chunk *chunk)
+{
+    get_pointers(decoder, chunk, false);
+}
+
+static void get_targets(hsd_decoder *decoder, hsd_chunk *chunk)
+{
+    get_pointers(decoder, chunk, true);
 }
 
 static void get_headers(hsd_decoder *decoder, hsd_chunk *chunk)
@@ -386,15 +451,28 @@ static hsd_status decode_part(hsd_decoder *decoder, const hsd_section *section,
     return close_streams(decoder, section, err);
 }
 
+static hsd_status decode_targets(hsd_decoder *decoder, const hsd_section *section, hsd_error *err,
+                                 hsd_chunk *chunk)
+{
+    if (!hsd_buffer_reserve(&chunk->target_store, chunk->word_count * sizeof *chunk->targets))
+        return hsd_fail_memory(err);
+    chunk->targets = HSD_ITEMS(&chunk->target_store, uint32_t);
+    return decode_part(decoder, section, get_targets, err, chunk);
+}
+
 hsd_status hsd_decode_chunk(hsd_decoder *decoder, const hsd_chunk_sections *sections,
                             unsigned parts, hsd_error *err, hsd_chunk *chunk)
 {
     chunk->words = NULL;
     chunk->classes = NULL;
+    chunk->targets = NULL;
+    chunk->target_count = 0;
     hsd_status status = decode_objects(decoder, sections->objects, err, chunk);
     if (status == HSD_OK && parts & HSD_PART_HEADERS && sections->headers)
         status = decode_part(decoder, sections->headers, get_headers, err, chunk);
-    if (status == HSD_OK && parts & (HSD_PART_REFERENCES | HSD_PART_DATA))
+    if (status == HSD_OK && parts & HSD_PART_TARGETS)
+        status = decode_targets(decoder, sections->references, err, chunk);
+    else if (status == HSD_OK && parts & (HSD_PART_REFERENCES | HSD_PART_DATA))
         status = decode_part(decoder, sections->references, get_references, err, chunk);
     if (status == HSD_OK && parts & HSD_PART_DATA)
         status = decode_part(decoder, sections->data, get_data, err, chunk);

@@ -12,7 +12,13 @@ enum {
     HSD_PART_REFERENCES = 2, /* pointers and info pointers, and the class of every word */
     HSD_PART_DATA = 4,       /* all other words; implies HSD_PART_REFERENCES */
     HSD_PART_ALL = 7,
+    /* In place of the last two, and faster: the pointers as one list of ids. Only objects whose
+     * shape is not fixed get their classes and info pointers. */
+    HSD_PART_TARGETS = 8,
 };
+
+/* In that list: a null or broken pointer, or an id too large for it. */
+#define HSD_NO_POINTER UINT32_MAX
 
 typedef struct {
     const hsd_section *objects, *headers, *references, *data; /* headers may be NULL */
@@ -33,8 +39,10 @@ typedef struct {
     size_t fragment_count, word_count;
     const uint64_t *words;  /* only those of the parts asked for are defined */
     const uint8_t *classes; /* of hsd_word_class; with HSD_PART_REFERENCES */
+    const uint32_t *targets;
+    size_t target_count;
 
-    hsd_buffer fragment_store, word_store, class_store;
+    hsd_buffer fragment_store, word_store, class_store, target_store;
 } hsd_chunk;
 
 void hsd_chunk_free(hsd_chunk *chunk);

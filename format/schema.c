@@ -20,6 +20,8 @@ void hsd_schema_add(hsd_schema *schema, hsd_shape shape)
         uint32_t fixed_columns = last->size_words - schema->header_words - last->unused_words;
         shape.first_column =
             last->first_column + (last->size_words ? fixed_columns : HSD_VARIABLE_COLUMNS);
+        if (shape.first_column >= 2 * HSD_COLUMN_STATES)
+            shape.first_column -= HSD_COLUMN_STATES;
     }
     if (shape.size_words <= sizeof shape.first_classes)
         hsd_shape_classes(&shape, schema->header_words, shape.first_classes);

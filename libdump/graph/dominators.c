@@ -1,5 +1,6 @@
 #include "libdump/graph/dominators.h"
 
+#include "libdump/graph/order.h"
 #include "libdump/graph/shared_objects.h"
 
 #include <stdlib.h>
@@ -66,11 +67,11 @@ static hsd_status make_dominated(hsd_dump *dump, void *value, hsd_error *err)
     children->nodes = hsd_node_array(graph, sizeof *children->nodes);
     if (!children->first || !children->nodes)
         return hsd_fail_memory(err);
-    HSD_EACH_DOWNWARD (node, graph)
+    HSD_EACH_DOWNWARD (node, hsd_whole_order(graph))
         children->first[hsd_tree_parent(tree, node)]++;
     for (hsd_node node = 0; node <= graph->top; node++)
         children->first[node + 1] += children->first[node];
-    HSD_EACH_UPWARD (node, graph)
+    HSD_EACH_UPWARD (node, hsd_whole_order(graph))
         children->nodes[--children->first[hsd_tree_parent(tree, node)]] = node;
     return HSD_OK;
 }
@@ -109,11 +110,11 @@ static void number_subtrees(const numbering *n)
 {
     const hsd_graph *graph = n->tree->graph;
     uint32_t *first = n->first, *end = n->end;
-    HSD_EACH_UPWARD (node, graph)
+    HSD_EACH_UPWARD (node, hsd_whole_order(graph))
         if (hsd_id_set_has(&n->members, node))
             end[place_of_parent(n, node)] += ++end[place_of(n, node)];
     end[place_of(n, graph->top)] = 1;
-    HSD_EACH_DOWNWARD (node, graph) {
+    HSD_EACH_DOWNWARD (node, hsd_whole_order(graph)) {
         if (!hsd_id_set_has(&n->members, node))
             continue;
         size_t own = place_of(n, node), parent = place_of_parent(n, node);

@@ -3,6 +3,7 @@
 #include "hsdump/text.h"
 #include "libdump/dump/scan.h"
 #include "libdump/graph/indirections.h"
+#include "libdump/graph/linkable.h"
 #include "libdump/graph/weak_edges.h"
 
 #include <stdatomic.h>
@@ -11,24 +12,27 @@
 /* What an info table says about its objects' edges. */
 typedef struct {
     hsd_node srt; /* or HSD_NO_NODE */
-    uint32_t first_pointer, pointer_count;
-    bool is_fixed, may_forward;
-    bool is_plain; /* fixed, with few pointers, and no indirection */
+    uint16_t pointer_count;
+    uint8_t plain_mask; /* a bit for each pointer of a plain shape, and IS_PLAIN; or else 0 */
+    bool is_fixed;
 } shape_rule;
 
-/* A plain object's form follows from a key: its shape, and a bit for each pointer that has no edge.
- */
-enum { NO_KEY, KEYS_PER_SHAPE = 1 << HSD_FEW_EDGES };
+/* A plain shape is fixed, has few pointers, and is no indirection. Such an object's form follows
+ * from a key: its shape, and a bit for each pointer that has an edge. */
+enum { NO_KEY, KEYS_PER_SHAPE = 1 << HSD_FEW_EDGES, IS_PLAIN = 0x80 };
 
 /* One worker's reading of one chunk, which is then appended to the graph. */
 typedef struct {
-    hsd_buffer stores[3];
-    uint32_t *keys, *first_edge; /* for each fragment */
+    hsd_buffer store;
+    uint32_t *keys, *first_edge,
+        *first_pointer;   /* for each fragment; the last not if it is plain */
+    hsd_node *linkable;   /* those of the chunk's targets that get an edge */
+    uint8_t *is_linkable; /* a bit for each of its targets */
     hsd_node *targets;
-    size_t edges;
+    size_t edges, pointers_done, linkable_done;
     hsd_buffer weaks;  /* of hsd_weak_pointer */
     uint32_t *objects; /* for each shape, over all its chunks */
-    uint64_t words;    /* likewise */
+    uint64_t words;    /* likewise: what they count for beyond the sizes of their shapes */
     bool is_ready;
     char padding[64]; /* keeps workers off each other's lines of the cache */
 } chunk_edges;
@@ -41,7 +45,6 @@ typedef struct {
     uint32_t *forms_by_key; /* 1 + a form, or 0 */
     hsd_map forms_by_hash;  /* likewise */
     hsd_map running;        /* 1 + the id of each thread that is a root */
-    uint8_t *is_constant;   /* for each static closure, and one 0 for all of the heap */
     atomic_bool knows_constants;
     size_t edges, capacity; /* of graph->targets */
 } loader;
@@ -51,9 +54,9 @@ static hsd_status reserve_edges(loader *l, size_t more, hsd_error *err)
     if (l->edges + more > HSD_GRAPH_MAX_EDGES)
         return hsd_fail(err, HSD_E_UNSUPPORTED, "its graph is over the limit of %s pointers",
                         hsd_text_count(HSD_GRAPH_MAX_EDGES).text);
-    if (l->edges + more <= l->capacity)
+    if (l->edges + more + HSD_FEW_EDGES <= l->capacity)
         return HSD_OK;
-    size_t capacity = l->edges + more + l->capacity / 2;
+    size_t capacity = l->edges + more + HSD_FEW_EDGES + l->capacity / 2;
     hsd_node *targets = hsd_array_grow(l->dump, l->graph->targets, capacity * sizeof *targets);
     if (!targets)
         return hsd_fail_memory(err);
@@ -93,22 +96,27 @@ static uint32_t find_form(loader *l, uint32_t shape, uint64_t words, const uint1
     return (uint32_t)*known_index - 1;
 }
 
-static inline hsd_id pointer_at(const hsd_chunk *chunk, size_t at)
+static uint32_t form_of_object(loader *l, const chunk_edges *own, const hsd_chunk *chunk,
+                               size_t index)
 {
-    return chunk->classes[at] == HSD_WORD_REFERENCE ? hsd_reference_id(chunk->words[at])
-                                                    : HSD_UNKNOWN;
-}
-
-static uint32_t form_of_object(loader *l, const hsd_chunk *chunk, const hsd_fragment *fragment)
-{
-    const shape_rule *rule = &l->rules[fragment->shape];
-    uint16_t slots[HSD_MOST_SLOTS], count = 0;
+    const hsd_fragment *fragment = &chunk->fragments[index];
+    const uint32_t key = own->keys[index];
+    uint16_t slots[HSD_FIXED_MAX_WORDS], count = 0;
     slots[0] = 0;
-    for (uint16_t slot = 0; slot < rule->pointer_count && slot < HSD_MOST_SLOTS; slot++)
-        if (hsd_graph_is_linkable(
-                l->graph, pointer_at(chunk, fragment->first_word + rule->first_pointer + slot)))
+    for (uint16_t slot = 0; slot < l->rules[fragment->shape].pointer_count; slot++)
+        if (key != NO_KEY
+                ? key >> slot & 1
+                : hsd_graph_is_linkable(l->graph, chunk->targets[own->first_pointer[index] + slot]))
             slots[count++] = slot;
     return find_form(l, fragment->shape, hsd_fragment_live_words(l->dump, fragment), slots, count);
+}
+
+/* HSD_NO_NODE if it gets no edge. */
+HSD_HOT hsd_node take_pointer(chunk_edges *own)
+{
+    size_t at = own->pointers_done++;
+    return own->is_linkable[at / 8] >> at % 8 & 1 ? own->linkable[own->linkable_done++]
+                                                  : HSD_NO_NODE;
 }
 
 /* A thread that can run uses block_info as the run queue's link backwards. */
@@ -133,15 +141,15 @@ static void add_variable_edges(const loader *l, chunk_edges *own, const hsd_chun
         uint64_t offset = (lead + at) * HSD_WORD_BYTES;
         if (word_class == HSD_WORD_CODE && l->rules[*word].srt != last_srt)
             add_edge(l, own, last_srt = l->rules[*word].srt);
-        if (word_class != HSD_WORD_REFERENCE ||
-            (type == HSD_TYPE_TSO && is_scheduler_link(l, self, offset)))
+        if (word_class != HSD_WORD_REFERENCE)
             continue;
-        hsd_id target = hsd_reference_id(*word);
+        hsd_node target = take_pointer(own), any = chunk->targets[own->pointers_done - 1];
         if (type == HSD_TYPE_WEAK &&
             (field = hsd_weak_field(&l->dump->layout, &own->weaks, self, offset)))
-            *field = target < l->graph->top ? (hsd_node)target : HSD_NO_NODE;
-        else
-            add_edge(l, own, target);
+            *field = any < l->graph->top ? any : HSD_NO_NODE;
+        else if (target != HSD_NO_NODE &&
+                 (type != HSD_TYPE_TSO || !is_scheduler_link(l, self, offset)))
+            own->targets[own->edges++] = target;
     }
 }
 
@@ -150,9 +158,14 @@ static void add_unusual_object(const loader *l, chunk_edges *own, const hsd_chun
 {
     const hsd_fragment *fragment = &chunk->fragments[index];
     const shape_rule *rule = &l->rules[fragment->shape];
-    own->words += hsd_fragment_live_words(l->dump, fragment);
+    own->keys[index] = NO_KEY;
+    own->first_edge[index] = (uint32_t)own->edges;
+    own->first_pointer[index] = (uint32_t)own->pointers_done;
+    own->objects[fragment->shape]++;
+    own->words +=
+        hsd_fragment_live_words(l->dump, fragment) - (rule->is_fixed ? fragment->size_words : 0);
     for (uint32_t slot = 0; slot < rule->pointer_count; slot++)
-        add_edge(l, own, pointer_at(chunk, fragment->first_word + rule->first_pointer + slot));
+        own->edges += (own->targets[own->edges] = take_pointer(own)) != HSD_NO_NODE;
     if (rule->is_fixed)
         add_edge(l, own, rule->srt);
     else
@@ -164,64 +177,76 @@ static void add_unusual_object(const loader *l, chunk_edges *own, const hsd_chun
     }
 }
 
-/* Returns the index of the first object from `index` on that is not plain, or the end. */
-static size_t add_plain_objects(const loader *l, chunk_edges *own, const hsd_chunk *chunk,
-                                size_t index)
+/* Returns the index of the first object from `index` on that is not plain, or is in another zone;
+ * or the end. */
+static __attribute__((noinline)) size_t add_plain_objects(const shape_rule *rules, chunk_edges *own,
+                                                          const hsd_chunk *chunk, size_t index)
 {
-    const hsd_id top = l->graph->top, statics = l->graph->static_count;
-    const uint8_t *is_constant = l->is_constant;
-    hsd_node *targets = own->targets;
-    size_t edges = own->edges;
-    uint64_t words = 0;
-    for (; index < chunk->fragment_count; index++) {
-        const hsd_fragment *fragment = &chunk->fragments[index];
-        const shape_rule rule = l->rules[fragment->shape];
-        uint32_t kind = hsd_zone_kind(fragment->zone), dropped = 0;
-        if (!rule.is_plain || kind == HSD_BLOCK_COMPACT || kind == HSD_BLOCK_STATIC)
+    const size_t count = chunk->fragment_count;
+    const uint32_t zone = index < count ? chunk->fragments[index].zone : 0;
+    if (hsd_zone_kind(zone) == HSD_BLOCK_COMPACT || hsd_zone_kind(zone) == HSD_BLOCK_STATIC)
+        return index;
+    const hsd_fragment *fragment = &chunk->fragments[index];
+    const hsd_node *linkable = own->linkable + own->linkable_done;
+    size_t edges = own->edges, pointers = own->pointers_done;
+    for (; index < count; index++, fragment++) {
+        const uint32_t shape = fragment->shape;
+        const shape_rule *rule = &rules[shape];
+        if (!rule->plain_mask || fragment->zone != zone)
             break;
+        uint16_t bits;
+        memcpy(&bits, own->is_linkable + pointers / 8, sizeof bits);
+        uint32_t kept = (uint32_t)bits >> pointers % 8 & rule->plain_mask % KEYS_PER_SHAPE;
+        size_t kept_count = (size_t)__builtin_popcount(kept);
+        pointers += rule->pointer_count;
         own->first_edge[index] = (uint32_t)edges;
-        for (uint32_t slot = 0; slot < rule.pointer_count; slot++) {
-            hsd_id target = pointer_at(chunk, fragment->first_word + rule.first_pointer + slot);
-            uint32_t is_dropped =
-                (target >= top) | is_constant[target < statics ? target : statics];
-            targets[edges] = (hsd_node)target;
-            edges += !is_dropped;
-            dropped |= is_dropped << slot;
-        }
-        targets[edges] = rule.srt;
-        edges += rule.srt != HSD_NO_NODE;
-        own->keys[index] = (fragment->shape + 1) * KEYS_PER_SHAPE + dropped;
-        own->objects[fragment->shape]++;
-        words += fragment->size_words;
+        own->keys[index] = (shape + 1) * KEYS_PER_SHAPE + kept;
+        own->objects[shape]++;
+        memcpy(own->targets + edges, linkable, HSD_FEW_EDGES * sizeof *linkable);
+        linkable += kept_count;
+        edges += kept_count;
+        own->targets[edges] = rule->srt;
+        edges += rule->srt != HSD_NO_NODE;
     }
     own->edges = edges;
-    own->words += words;
+    own->pointers_done = pointers;
+    own->linkable_done = (size_t)(linkable - own->linkable);
     return index;
+}
+
+/* Each array has room for writing and reading a little too far. */
+static bool make_room(const loader *l, chunk_edges *own, const hsd_chunk *chunk)
+{
+    enum { SPARE = 16 };
+    size_t objects = chunk->fragment_count, pointers = chunk->target_count + SPARE;
+    size_t edges = chunk->word_count + objects + SPARE;
+    if ((!own->objects &&
+         !(own->objects = calloc(hsd_dump_info_count(l->dump), sizeof(uint32_t)))) ||
+        !hsd_buffer_reserve(&own->store,
+                            (3 * objects + pointers + edges) * sizeof(uint32_t) + pointers / 8 + 1))
+        return false;
+    own->keys = HSD_ITEMS(&own->store, uint32_t);
+    own->first_edge = own->keys + objects;
+    own->first_pointer = own->first_edge + objects;
+    own->linkable = own->first_pointer + objects;
+    own->targets = own->linkable + pointers;
+    own->is_linkable = (uint8_t *)(own->targets + edges);
+    return true;
 }
 
 static hsd_status find_edges(const loader *l, chunk_edges *own, const hsd_chunk *chunk,
                              hsd_error *err)
 {
-    size_t count = chunk->fragment_count;
-    if ((!own->objects &&
-         !(own->objects = calloc(hsd_dump_info_count(l->dump), sizeof(uint32_t)))) ||
-        !hsd_buffer_reserve(&own->stores[0], count * sizeof *own->keys) ||
-        !hsd_buffer_reserve(&own->stores[1], count * sizeof *own->first_edge) ||
-        !hsd_buffer_reserve(&own->stores[2], (chunk->word_count + count) * sizeof *own->targets))
+    if (!make_room(l, own, chunk))
         return hsd_fail_memory(err);
-    own->keys = HSD_ITEMS(&own->stores[0], uint32_t);
-    own->first_edge = HSD_ITEMS(&own->stores[1], uint32_t);
-    own->targets = HSD_ITEMS(&own->stores[2], hsd_node);
-    own->edges = own->weaks.size = 0;
+    own->edges = own->pointers_done = own->linkable_done = own->weaks.size = 0;
+    hsd_keep_linkable(l->graph, chunk->targets, chunk->target_count, own->linkable,
+                      own->is_linkable);
     if (chunk->lead_offset)
         add_variable_edges(l, own, chunk, 0);
-    for (size_t i = hsd_chunk_first_start(chunk); (i = add_plain_objects(l, own, chunk, i)) < count;
-         i++) {
-        own->keys[i] = NO_KEY;
-        own->first_edge[i] = (uint32_t)own->edges;
-        own->objects[chunk->fragments[i].shape]++;
+    for (size_t i = hsd_chunk_first_start(chunk);
+         (i = add_plain_objects(l->rules, own, chunk, i)) < chunk->fragment_count; i++)
         add_unusual_object(l, own, chunk, i);
-    }
     own->is_ready = true;
     return own->weaks.failed ? hsd_fail_memory(err) : HSD_OK;
 }
@@ -242,7 +267,7 @@ static void drop_constants(loader *l)
     hsd_narrow_store(&graph->first_edge, graph->static_count, &(uint32_t){(uint32_t)l->edges}, 1);
     for (hsd_node node = 0; node < graph->static_count; node++) {
         hsd_nodes to = hsd_graph_successors(graph, node);
-        if ((l->is_constant[node] = to.at == to.end && hsd_graph_bytes(graph, node) == 0))
+        if (to.at == to.end && hsd_graph_bytes(graph, node) == 0)
             hsd_bit_set(graph->constants, node);
     }
     for (hsd_node node = 0; node < graph->static_count; node++)
@@ -256,17 +281,22 @@ static void drop_constants(loader *l)
     atomic_store(&l->knows_constants, true);
 }
 
-/* Forms are numbered as they are met, so this is not left to the workers. */
-static uint32_t meet_object(loader *l, const hsd_chunk *chunk, size_t index, uint32_t key)
+static bool may_forward(hsd_closure_type type)
 {
-    const hsd_fragment *fragment = &chunk->fragments[index];
+    return type == HSD_TYPE_IND || type == HSD_TYPE_BLACKHOLE;
+}
+
+/* Forms are numbered as they are met, so this is not left to the workers. */
+static uint32_t meet_object(loader *l, const chunk_edges *own, const hsd_chunk *chunk, size_t index)
+{
+    const hsd_closure_type type = hsd_dump_info(l->dump, chunk->fragments[index].shape)->table.type;
     const hsd_node self = (hsd_node)(chunk->first_id + index);
-    uint32_t form = form_of_object(l, chunk, fragment);
-    if (key != NO_KEY)
-        l->forms_by_key[key] = form + 1;
-    if (hsd_dump_info(l->dump, fragment->shape)->table.type == HSD_TYPE_STACK)
+    uint32_t form = form_of_object(l, own, chunk, index);
+    if (own->keys[index] != NO_KEY)
+        l->forms_by_key[own->keys[index]] = form + 1;
+    if (type == HSD_TYPE_STACK)
         hsd_buffer_put(&l->graph->stacks, &self, sizeof self);
-    if (l->rules[fragment->shape].may_forward && self >= l->graph->static_count)
+    if (may_forward(type) && self >= l->graph->static_count)
         hsd_bit_set(l->graph->indirections.bits, self);
     return form;
 }
@@ -283,9 +313,10 @@ static hsd_status append_chunk(void *context, unsigned worker, size_t chunk_inde
     HSD_TRY(reserve_edges(l, own->edges, err));
     size_t first = hsd_chunk_first_start(chunk), count = chunk->fragment_count;
     uint32_t *forms = own->keys, *first_edge = own->first_edge, before = (uint32_t)l->edges;
+    const uint32_t *forms_by_key = l->forms_by_key;
     for (size_t i = first; i < count; i++) {
-        uint32_t known = l->forms_by_key[forms[i]];
-        forms[i] = known ? known - 1 : meet_object(l, chunk, i, forms[i]);
+        uint32_t known = forms_by_key[forms[i]];
+        forms[i] = known ? known - 1 : meet_object(l, own, chunk, i);
         first_edge[i] += before;
     }
     hsd_narrow_store(&graph->form_of, chunk->first_id + first, forms + first, count - first);
@@ -339,20 +370,18 @@ static bool prepare(loader *l)
     graph->constants = hsd_graph_bits(graph);
     l->forms_by_key = calloc(hsd_dump_info_count(dump) + 1, KEYS_PER_SHAPE * sizeof(uint32_t));
     l->workers = calloc(dump->options.threads, sizeof *l->workers);
-    l->is_constant = calloc((size_t)graph->static_count + 1, 1);
     graph->held = hsd_graph_bits(graph);
     for (uint32_t i = 0; l->rules && i < hsd_dump_info_count(dump); i++) {
         const hsd_shape *shape = &HSD_ITEMS(&dump->schema.shapes, hsd_shape)[i];
         hsd_id srt = hsd_dump_info(dump, i)->srt;
         hsd_closure_type type = hsd_dump_info(dump, i)->table.type;
-        l->rules[i] =
-            (shape_rule){.srt = srt < graph->top ? (hsd_node)srt : HSD_NO_NODE,
-                         .first_pointer = dump->schema.header_words + shape->unused_words,
-                         .pointer_count = shape->pointer_words,
-                         .is_fixed = shape->size_words != 0,
-                         .may_forward = type == HSD_TYPE_IND || type == HSD_TYPE_BLACKHOLE};
-        l->rules[i].is_plain =
-            shape->size_words && shape->pointer_words <= HSD_FEW_EDGES && !l->rules[i].may_forward;
+        bool is_plain =
+            shape->size_words && shape->pointer_words <= HSD_FEW_EDGES && !may_forward(type);
+        l->rules[i] = (shape_rule){
+            .srt = srt < graph->top ? (hsd_node)srt : HSD_NO_NODE,
+            .pointer_count = (uint16_t)shape->pointer_words,
+            .plain_mask = is_plain ? (uint8_t)(IS_PLAIN | ((1 << shape->pointer_words) - 1)) : 0,
+            .is_fixed = shape->size_words != 0};
         hsd_buffer_put(&graph->forms, &(hsd_form){.words = shape->size_words, .shape = i},
                        sizeof(hsd_form));
     }
@@ -361,8 +390,8 @@ static bool prepare(loader *l)
         if (root->kind == HSD_ROOT_THREAD && !hsd_map_insert(&l->running, root->id + 1))
             return false;
     }
-    return l->rules && l->forms_by_key && l->workers && l->is_constant && graph->constants &&
-           graph->held && hsd_narrow_init(&graph->form_of, dump, graph->top) &&
+    return l->rules && l->forms_by_key && l->workers && graph->constants && graph->held &&
+           hsd_narrow_init(&graph->form_of, dump, graph->top) &&
            hsd_narrow_init(&graph->first_edge, dump, (size_t)graph->top + 2) &&
            hsd_id_set_init(&graph->indirections, graph->top) && !graph->forms.failed &&
            hsd_buffer_reserve(&graph->slots, 1);
@@ -378,6 +407,7 @@ static void describe_forms(const loader *l)
         uint32_t objects = 0;
         for (unsigned k = 0; k < l->dump->options.threads; k++)
             objects += l->workers[k].objects ? l->workers[k].objects[shape] : 0;
+        l->graph->total_bytes += i == shape ? objects * forms[i].words * HSD_WORD_BYTES : 0;
         forms[i].abundance = (uint8_t)(31 - __builtin_clz(objects | 1)) / 2;
     }
     for (unsigned k = 0; k < l->dump->options.threads; k++)
@@ -386,7 +416,7 @@ static void describe_forms(const loader *l)
 
 static hsd_status load(loader *l, hsd_error *err)
 {
-    hsd_scan scan = {"reading pointers", HSD_PART_REFERENCES, true, l, append_chunk};
+    hsd_scan scan = {"reading pointers", HSD_PART_TARGETS, true, l, append_chunk};
     HSD_TRY(prepare(l) ? reserve_edges(l, (size_t)l->graph->top + 1, err) : hsd_fail_memory(err));
     HSD_TRY(hsd_dump_scan_prepared(l->dump, &scan, prepare_chunk, err));
     hsd_narrow_store(&l->graph->first_edge, l->graph->top, &(uint32_t){(uint32_t)l->edges}, 1);
@@ -410,13 +440,11 @@ hsd_status hsd_graph_load(hsd_dump *dump, hsd_error *err, hsd_graph *graph)
     hsd_status status = load(&l, err);
     free(l.rules);
     for (unsigned k = 0; l.workers && k < dump->options.threads; k++) {
-        for (size_t i = 0; i < HSD_LENGTH(l.workers->stores); i++)
-            hsd_buffer_free(&l.workers[k].stores[i]);
+        hsd_buffer_free(&l.workers[k].store);
         hsd_buffer_free(&l.workers[k].weaks);
         free(l.workers[k].objects);
     }
     free(l.workers);
-    free(l.is_constant);
     free(l.forms_by_key);
     hsd_map_free(&l.forms_by_hash);
     hsd_map_free(&l.running);

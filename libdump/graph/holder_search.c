@@ -15,50 +15,59 @@ enum {
     INSIDE_A_REGION,
 };
 
-enum { NODES_BETWEEN_REPORTS = 1 << 20 };
+/* The best offer of a node that has its holder, and the own rank of what has none. */
+enum { CLAIMED = 1 + AT_ONCE, PASSES_ON = UINT8_MAX };
 
-HSD_HOT void enqueue(hsd_holder_search *search, hsd_node node, unsigned rank)
+enum { VISITS_BETWEEN_REPORTS = 1 << 20 };
+
+/* Boxes, variables and containers pass on the rank of what holds them. */
+static uint8_t own_rank(const hsd_form *form)
 {
-    search->holder_ranks[search->queue_length] = (uint8_t)rank;
-    search->queue[search->queue_length++] = node;
+    if (form->role == HSD_ROLE_RECORD)
+        return (uint8_t)(3 * form->abundance);
+    return form->role == HSD_ROLE_RUNTIME || form->role >= HSD_ROLE_THUNK ? CODE : PASSES_ON;
 }
 
+/* Until it is visited, a node is queued with the rank of its holder. */
 static void reach(hsd_holder_search *search, hsd_node node, hsd_node holder, unsigned rank)
 {
-    hsd_bit_set(search->claimed, node);
+    if (hsd_graph_is_shared(search->graph, node))
+        search->best_offers[node] = CLAIMED;
     search->graph->holder[node] = holder;
-    enqueue(search, node, rank);
+    search->edge_ranks[search->queue_length] = (uint8_t)rank;
+    search->queue[search->queue_length++] = node;
 }
 
 bool hsd_holder_search_start(hsd_holder_search *search, hsd_graph *graph)
 {
+    const size_t form_count = HSD_COUNT(&graph->forms, hsd_form);
     *search = (hsd_holder_search){.graph = graph,
-                                  .last_run = {HSD_NO_NODE, HSD_NO_NODE},
                                   .referred = hsd_graph_bits(graph),
-                                  .claimed = hsd_graph_bits(graph),
                                   .queue = hsd_node_array(graph, sizeof *search->queue),
-                                  .holder_ranks = hsd_node_array(graph, 1),
+                                  .own_ranks = calloc(form_count + 1, 1),
+                                  .edge_ranks = hsd_node_array(graph, 1),
                                   .best_offers = hsd_node_array(graph, 1)};
-    graph->order = hsd_node_array(graph, sizeof *graph->order);
-    if (!search->referred || !search->claimed || !search->queue || !search->holder_ranks ||
-        !search->best_offers || !graph->order || !hsd_sweep_start(&search->sweep, graph) ||
+    if (!search->referred || !search->queue || !search->own_ranks || !search->edge_ranks ||
+        !search->best_offers || !hsd_ordering_start(&search->ordering, graph) ||
         !hsd_find_sharing(graph, search->referred))
         return false;
+    for (size_t i = 0; i < form_count; i++)
+        search->own_ranks[i] = own_rank(&HSD_ITEMS(&graph->forms, hsd_form)[i]);
     HSD_EACH_BIT (node, graph->constants, graph->static_count)
         graph->holder[node] = graph->top;
     graph->holder[graph->top] = graph->top;
     hsd_id_set_add(&graph->shared, graph->top);
-    hsd_bit_set(search->sweep.seen, graph->top);
+    hsd_bit_set(search->ordering.seen, graph->top);
     return true;
 }
 
 void hsd_holder_search_free(hsd_holder_search *search)
 {
-    hsd_sweep_free(&search->sweep);
+    hsd_ordering_free(&search->ordering);
     free(search->referred);
-    free(search->claimed);
+    free(search->own_ranks);
     hsd_array_free(search->queue);
-    hsd_array_free(search->holder_ranks);
+    hsd_array_free(search->edge_ranks);
     hsd_array_free(search->best_offers);
     for (size_t rank = 0; rank < HSD_HOLDER_RANKS; rank++)
         hsd_buffer_free(&search->waiting[rank]);
@@ -75,20 +84,7 @@ void hsd_holder_search_add_root(hsd_holder_search *search, hsd_node root)
             hsd_bit_set(graph->leads, at);
     }
     reach(search, root, search->graph->top, CODE);
-    hsd_sweep_add(&search->sweep, root, true);
-}
-
-/* Boxes, variables and containers pass on the rank of what holds them. */
-static unsigned rank_of_edges(const hsd_graph *graph, hsd_node node, unsigned holder_rank)
-{
-    const hsd_form *form = hsd_graph_form(graph, node);
-    if (node < graph->static_count)
-        return UNDER_A_CAF;
-    if (form->role == HSD_ROLE_RECORD)
-        return 3 * form->abundance;
-    if (form->role == HSD_ROLE_RUNTIME || form->role >= HSD_ROLE_THUNK)
-        return CODE;
-    return holder_rank < DATA_UNDER_CODE ? holder_rank : DATA_UNDER_CODE;
+    hsd_ordering_add_root(&search->ordering, root);
 }
 
 static unsigned rank_of_offer(const hsd_graph *graph, unsigned edge_rank, hsd_node holder,
@@ -135,7 +131,7 @@ static bool take_best_offers(hsd_holder_search *search)
     bool is_borrowed = rank % 3 || rank >= VARIABLE_FROM_CODE;
     do {
         hsd_node node = HSD_ITEMS(waiting, hsd_node)[search->taken[rank]++];
-        if (!hsd_bit(search->claimed, node))
+        if (search->best_offers[node] != CLAIMED)
             reach(search, node, search->graph->holder[node], rank);
     } while (!is_borrowed && search->taken[rank] < HSD_COUNT(waiting, hsd_node));
     if (search->taken[rank] == HSD_COUNT(waiting, hsd_node)) {
@@ -145,47 +141,71 @@ static bool take_best_offers(hsd_holder_search *search)
     return true;
 }
 
-static void make_offers(hsd_holder_search *search)
+/* Turns the ranks of their holders into those of their edges. */
+static void rank_edges(const hsd_holder_search *search, size_t first, size_t end)
 {
     const hsd_graph graph = *search->graph;
-    for (size_t next = search->next; next < search->queue_length; next++) {
-        if (next % NODES_BETWEEN_REPORTS == 0)
-            hsd_dump_progress(graph.dump, "following pointers", next, graph.top + 1);
-        hsd_graph_prefetch(&graph, search->queue, next, search->queue_length);
-        hsd_node node = search->queue[next];
-        unsigned rank = rank_of_edges(&graph, node, search->holder_ranks[next]);
-        for (hsd_nodes to = hsd_graph_successors(&graph, node); to.at < to.end; to.at++)
-            if (!hsd_graph_is_shared(&graph, *to.at)) {
-                enqueue(search, *to.at, rank);
-                search->queue_length -= !hsd_bit(graph.leads, *to.at) | (*to.at == node);
-            } else if (!hsd_bit(search->claimed, *to.at)) {
-                offer(search, *to.at, node, rank);
-            }
+    const hsd_node *queue = search->queue;
+    const uint8_t *own_ranks = search->own_ranks;
+    uint8_t *ranks = search->edge_ranks;
+    for (size_t i = first; i < end; i++) {
+        uint8_t own = own_ranks[hsd_graph_form_index(&graph, queue[i])];
+        uint8_t passed = ranks[i] < DATA_UNDER_CODE ? ranks[i] : DATA_UNDER_CODE;
+        own = own == PASSES_ON ? passed : own;
+        ranks[i] = queue[i] < graph.static_count ? UNDER_A_CAF : own;
     }
-    search->next = search->queue_length;
 }
 
-static void put_in_order(hsd_holder_search *search)
+static void follow_edges(hsd_holder_search *search)
 {
-    const hsd_graph graph = *search->graph;
-    hsd_sweep sweep = search->sweep;
-    hsd_run last = search->last_run;
-    size_t length = graph.order_length;
-    for (hsd_run run; hsd_sweep_next(&sweep, &run);) {
-        for (hsd_nodes to = hsd_run_successors(&graph, run); to.at < to.end; to.at++)
-            hsd_sweep_add(&sweep, *to.at, graph.holder[*to.at] - run.first < run.end - run.first);
-        if (run.first == last.end) {
-            length -= 1 + (last.end - last.first > 1);
-            run.first = last.first;
+    const hsd_edge_batch *batch = &search->batch;
+    const uint64_t *shared = search->graph->shared.bits, *leads = search->graph->leads;
+    const uint8_t *best_offers = search->best_offers;
+    /* Below this, an offer has the rank of its edge. */
+    const unsigned plain_ranks = search->graph->dump->regions.size ? 0 : DATA_UNDER_CODE;
+    hsd_node *queue = search->queue;
+    uint8_t *ranks = search->edge_ranks;
+    size_t length = search->queue_length;
+    for (size_t i = 0, count = batch->count; i < count; i++) {
+        const hsd_node target = batch->targets[i], source = queue[batch->sources[i]];
+        const unsigned rank = ranks[batch->sources[i]];
+        if (!hsd_bit(shared, target)) {
+            queue[length] = target;
+            ranks[length] = (uint8_t)rank;
+            length += hsd_bit(leads, target) & (target != source);
+        } else if (best_offers[target] != CLAIMED &&
+                   (rank >= plain_ranks || rank < (uint8_t)(best_offers[target] - 1))) {
+            search->queue_length = length;
+            offer(search, target, source, rank);
+            length = search->queue_length;
         }
-        graph.order[length++] = run.first;
-        graph.order[length] = run.end - run.first > 1 ? run.end + HSD_RUN_END : 0;
-        length += run.end - run.first > 1;
-        last = run;
     }
-    search->sweep = sweep;
-    search->last_run = last;
-    search->graph->order_length = length;
+    search->queue_length = length;
+}
+
+static void make_offers(hsd_holder_search *search)
+{
+    hsd_edge_batch *batch = &search->batch;
+    for (size_t ranked = 0;
+         hsd_batch_from_list(search->graph, search->queue, search->queue_length, batch);) {
+        size_t end = batch->next + (batch->edges_done > 0);
+        if (search->visits % VISITS_BETWEEN_REPORTS + (end - ranked) >= VISITS_BETWEEN_REPORTS)
+            hsd_dump_progress(search->graph->dump, "following pointers", search->visits,
+                              search->graph->top + 1);
+        search->visits += end - ranked;
+        rank_edges(search, ranked, end);
+        ranked = end;
+        follow_edges(search);
+        if (hsd_batch_has_long_past(batch, search->queue_length)) {
+            search->queue_length -= batch->next;
+            memcpy(search->queue, search->queue + batch->next,
+                   search->queue_length * sizeof *search->queue);
+            memcpy(search->edge_ranks, search->edge_ranks + batch->next, search->queue_length);
+            ranked -= batch->next;
+            batch->next = 0;
+        }
+    }
+    batch->next = search->queue_length = 0;
 }
 
 void hsd_holder_search_spread(hsd_holder_search *search)
@@ -193,5 +213,5 @@ void hsd_holder_search_spread(hsd_holder_search *search)
     do
         make_offers(search);
     while (take_best_offers(search));
-    put_in_order(search);
+    hsd_ordering_extend(&search->ordering);
 }

@@ -4,25 +4,26 @@
  * table stays under `Server.sessions` whichever threads are using it when the dump is taken.
  *
  * Among equal claims the nearest to a root wins, so the search is breadth first. It covers only the
- * shared nodes and those that lead to them. A sweep then puts all nodes in order. */
+ * shared nodes and those that lead to them. All nodes are then put in order. */
 #ifndef HSD_GRAPH_HOLDER_SEARCH_H
 #define HSD_GRAPH_HOLDER_SEARCH_H
 
-#include "libdump/graph/sweep.h"
+#include "libdump/graph/edge_batch.h"
+#include "libdump/graph/ordering.h"
 
 enum { HSD_HOLDER_RANKS = 64 };
 
 typedef struct {
     hsd_graph *graph;
-    hsd_sweep sweep;    /* has seen all that has been reached */
-    hsd_run last_run;   /* of graph->order */
-    uint64_t *referred; /* bits: pointed at by any object */
-    uint64_t *claimed;  /* bits: shared nodes that have their holder */
+    hsd_ordering ordering; /* has seen all that has been reached */
+    uint64_t *referred;    /* bits: pointed at by any object */
     hsd_node *queue;
-    size_t next, queue_length;
+    size_t queue_length, visits;
+    hsd_edge_batch batch;
     /* A lower rank is a better claim. */
-    uint8_t *holder_ranks; /* by place in the queue: that of the node's edges */
-    uint8_t *best_offers;  /* for each shared node: 1 + the rank of its best edge so far */
+    uint8_t *own_ranks;   /* for each form: that of its objects' edges, if it has one of its own */
+    uint8_t *edge_ranks;  /* by place in the queue */
+    uint8_t *best_offers; /* for each shared node: 1 + the rank of its best edge so far */
     hsd_buffer waiting[HSD_HOLDER_RANKS]; /* of hsd_node */
     size_t taken[HSD_HOLDER_RANKS];
     uint64_t ranks_waiting; /* bits */

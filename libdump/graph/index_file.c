@@ -13,7 +13,7 @@
 #define MAGIC "hsdump index"
 
 /* Raise it with any change to what a part holds or how that is worked out. */
-#define LAYOUT "1"
+#define LAYOUT "2"
 
 typedef struct {
     uint64_t offset, bytes, checksum; /* no bytes if it is not there */

@@ -79,7 +79,7 @@ void hsd_graph_choose_forms(const hsd_graph *graph, const bool *is_wanted, uint6
 
 static void add_root(hsd_holder_search *search, hsd_root root)
 {
-    if (hsd_bit(search->sweep.seen, root.id))
+    if (hsd_bit(search->ordering.seen, root.id))
         return;
     hsd_buffer_put(&search->graph->roots, &root, sizeof root);
     hsd_holder_search_add_root(search, (hsd_node)root.id);
@@ -103,9 +103,10 @@ static void reach_strays(hsd_holder_search *search)
     const hsd_graph *graph = search->graph;
     for (int cycles = 0; cycles < 2; cycles++)
         for (hsd_node node = 0; node < graph->top; node++)
-            if (search->sweep.seen[node / 64] == UINT64_MAX) {
+            if (search->ordering.seen[node / 64] == UINT64_MAX) {
                 node |= 63;
-            } else if (!hsd_bit(search->sweep.seen, node) && !hsd_graph_is_constant(graph, node) &&
+            } else if (!hsd_bit(search->ordering.seen, node) &&
+                       !hsd_graph_is_constant(graph, node) &&
                        (cycles || !hsd_bit(search->referred, node))) {
                 add_root(search, (hsd_root){.id = node, .kind = HSD_ROOT_MISSING});
                 hsd_holder_search_spread(search);
@@ -161,7 +162,7 @@ hsd_status hsd_graph_connect(hsd_graph *graph, hsd_error *err)
     if (!hsd_holder_search_start(&search, graph))
         return hsd_fail_memory(err);
     reach_from_listed(&search, &listed, true);
-    memcpy(graph->held, search.sweep.seen, hsd_graph_bits_bytes(graph));
+    memcpy(graph->held, search.ordering.seen, hsd_graph_bits_bytes(graph));
     HSD_EACH_BIT (node, graph->indirections.bits, graph->top)
         hsd_holder_search_add_root(&search, node);
     reach_from_listed(&search, &listed, false);
@@ -171,7 +172,8 @@ hsd_status hsd_graph_connect(hsd_graph *graph, hsd_error *err)
         graph->leads[word] &= ~graph->shared.bits[word];
     hsd_id_set_seal(&graph->shared);
     hsd_dump_progress(graph->dump, "following pointers", graph->top + 1, graph->top + 1);
-    return !search.failed && link_top(graph) ? HSD_OK : hsd_fail_memory(err);
+    return !search.failed && !search.ordering.failed && link_top(graph) ? HSD_OK
+                                                                        : hsd_fail_memory(err);
 }
 
 void hsd_graph_free(hsd_graph *graph)
@@ -180,6 +182,8 @@ void hsd_graph_free(hsd_graph *graph)
     hsd_narrow_free(&graph->first_edge);
     hsd_array_free(graph->targets);
     hsd_array_free(graph->order);
+    hsd_buffer_free(&graph->stages);
+    free(graph->lane_heads);
     hsd_array_free(graph->holder);
     free(graph->leads);
     hsd_id_set_free(&graph->shared);
@@ -217,10 +221,10 @@ static void transfer_graph(hsd_transfer *t, void *value)
     HSD_TRANSFER(t, g->static_count);
     HSD_TRANSFER(t, g->total_bytes);
     HSD_TRANSFER(t, g->order_length);
-    hsd_buffer *buffers[] = {&g->forms, &g->slots, &g->stacks, &g->weaks, &g->roots};
+    hsd_buffer *buffers[] = {&g->forms, &g->slots, &g->stacks, &g->weaks, &g->roots, &g->stages};
     for (size_t i = 0; i < HSD_LENGTH(buffers); i++)
         hsd_transfer_buffer(t, buffers[i]);
-    uint64_t **bits[] = {&g->leads, &g->held, &g->constants};
+    uint64_t **bits[] = {&g->leads, &g->held, &g->constants, &g->lane_heads};
     for (size_t i = 0; i < HSD_LENGTH(bits); i++)
         hsd_transfer_allocation(t, bits[i], hsd_graph_bits_bytes(g));
     transfer_set(t, &g->shared);

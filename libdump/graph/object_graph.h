@@ -34,10 +34,6 @@ typedef struct {
     hsd_node first, end;
 } hsd_run;
 
-/* Marks the end of a run in graph->order. */
-#define HSD_RUN_END ((hsd_node)1 << 31)
-_Static_assert(HSD_GRAPH_MAX_OBJECTS < HSD_RUN_END, "a node must leave that bit free");
-
 /* So many entries past a node's first edge may be read, whatever they hold. */
 enum { HSD_FEW_EDGES = 4 };
 
@@ -76,9 +72,12 @@ typedef struct {
     hsd_narrow_array first_edge;
     hsd_node *targets;
 
-    /* For HSD_EACH_DOWNWARD: nodes, each followed by the end of its run if that has several. */
+    /* See order.h. Nodes, each followed by the end of its run if that has several. */
     hsd_node *order;
     size_t order_length;
+    hsd_buffer stages;    /* of hsd_stage */
+    uint64_t *lane_heads; /* bits: in stages of several lanes, the nodes whose holder is earlier */
+
     hsd_node *holder;    /* for each node; see holder_search.h. `top` for roots and constants */
     hsd_id_set shared;   /* `top`, and at least all nodes with more than one edge to them */
     uint64_t *leads;     /* bits: at least the unshared nodes that a shared one lies below */
@@ -112,6 +111,12 @@ static inline void hsd_bit_clear(uint64_t *bits, size_t index)
     bits[index / 64] &= ~((uint64_t)1 << index % 64);
 }
 
+static inline void hsd_bits_set_run(uint64_t *bits, hsd_run run)
+{
+    for (size_t at = run.first; at < run.end; at = (at | 63) + 1)
+        bits[at / 64] |= UINT64_MAX >> (run.end - at < 64 ? 64 - (run.end - at) : 0) << at % 64;
+}
+
 /* The first set bit from `from` on, or `limit` if there is none below that. */
 static inline hsd_node hsd_next_bit(const uint64_t *bits, hsd_node from, hsd_node limit)
 {
@@ -125,44 +130,6 @@ static inline hsd_node hsd_next_bit(const uint64_t *bits, hsd_node from, hsd_nod
 #define HSD_EACH_BIT(node, bits, limit)                                \
     for (hsd_node node = hsd_next_bit(bits, 0, limit); node < (limit); \
          node = hsd_next_bit(bits, node + 1, limit))
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-typedef struct {
-    size_t place;
-    hsd_run run;
-} hsd_order_cursor;
-
-HSD_HOT bool hsd_order_next(const hsd_graph *graph, hsd_order_cursor *at)
-{
-    if (at->place == graph->order_length)
-        return false;
-    hsd_node first = graph->order[at->place++], next = graph->order[at->place];
-    at->run = (hsd_run){first, next & HSD_RUN_END ? next - HSD_RUN_END : first + 1};
-    at->place += next / HSD_RUN_END;
-    return true;
-}
-
-HSD_HOT bool hsd_order_previous(const hsd_graph *graph, hsd_order_cursor *at)
-{
-    if (at->place == 0)
-        return false;
-    hsd_node last = graph->order[--at->place];
-    at->place -= last / HSD_RUN_END;
-    at->run =
-        (hsd_run){graph->order[at->place], last & HSD_RUN_END ? last - HSD_RUN_END : last + 1};
-    return true;
-}
-
-/* Every object but the constants, each after its holder and its dominators, or each before them.
- * These are two loops, so `break` does not leave them. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): a name that is declared cannot have them */
-#define HSD_EACH_DOWNWARD(node, graph)                                         \
-    for (hsd_order_cursor node##_at = {0}; hsd_order_next(graph, &node##_at);) \
-        for (hsd_node node = node##_at.run.first; node < node##_at.run.end; node++)
-#define HSD_EACH_UPWARD(node, graph)                                    \
-    for (hsd_order_cursor node##_at = {.place = (graph)->order_length}; \
-         hsd_order_previous(graph, &node##_at);)                        \
-        for (hsd_node node = node##_at.run.end; node-- > node##_at.run.first;)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 enum { HSD_MOST_SPLITS = 8 };

@@ -4,6 +4,7 @@
 #include "libdump/graph/pointer_weights.h"
 
 #include "libdump/closure/frames.h"
+#include "libdump/graph/order.h"
 
 #define SEVERAL_FRAMES UINT64_MAX
 
@@ -74,7 +75,7 @@ static hsd_status link_siblings(weighing *w, hsd_error *err)
     nearest[graph->top] = HSD_NO_NODE;
     HSD_EACH_BIT (constant, graph->constants, graph->static_count)
         nearest[constant] = HSD_NO_NODE;
-    HSD_EACH_DOWNWARD (node, graph) {
+    HSD_EACH_DOWNWARD (node, hsd_whole_order(graph)) {
         hsd_node parent = hsd_tree_parent(w->tree, node);
         nearest[node] = hsd_bit(w->stacks, parent) ? node : nearest[parent];
     }

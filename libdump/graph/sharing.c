@@ -1,5 +1,7 @@
 #include "libdump/graph/sharing.h"
 
+#include "libdump/graph/edge_batch.h"
+
 typedef struct {
     hsd_graph *graph;
     /* Bits. Each worker has its own, about the edges of its nodes. */
@@ -10,54 +12,73 @@ typedef struct {
 static void note_referrers(void *context, unsigned worker, hsd_run nodes)
 {
     const finder *f = context;
-    const hsd_graph graph = *f->graph;
     uint64_t *referred = f->referred[worker], *shared = f->shared[worker];
-    for (hsd_node node = nodes.first; node < nodes.end; node++)
-        for (hsd_nodes to = hsd_graph_successors(&graph, node); to.at < to.end; to.at++) {
-            hsd_node target = *to.at;
-            if (target == node)
+    hsd_node *holder = f->graph->holder;
+    for (hsd_edge_batch batch = {.next = nodes.first};
+         hsd_batch_from_ids(f->graph, nodes.end, &batch);)
+        for (size_t i = 0, count = batch.count; i < count; i++) {
+            const hsd_node target = batch.targets[i], source = batch.sources[i];
+            if (target == source)
                 continue;
-            if (hsd_bit(referred, target))
+            if (hsd_bit(referred, target)) {
                 hsd_bit_set(shared, target);
-            hsd_bit_set(referred, target);
-            __atomic_store_n(&graph.holder[target], node, __ATOMIC_RELAXED);
+            } else {
+                hsd_bit_set(referred, target);
+                __atomic_store_n(&holder[target], source, __ATOMIC_RELAXED);
+            }
         }
 }
 
+typedef struct {
+    const hsd_graph *graph;
+    const uint64_t *targets;
+    uint64_t *sources;
+} source_marking;
+
 static void mark_sources(void *context, unsigned worker, hsd_run nodes)
 {
-    const hsd_graph graph = *((const finder *)context)->graph;
+    const source_marking m = *(const source_marking *)context;
+    hsd_edge_batch batch = {0};
     (void)worker;
     for (hsd_run block = {nodes.first, 0}; block.first < nodes.end; block.first = block.end) {
-        uint64_t has_any = 0;
+        uint64_t found = 0;
         block.end = nodes.end - block.first > 64 ? block.first + 64 : nodes.end;
-        for (hsd_nodes to = hsd_run_successors(&graph, block); to.at < to.end && !has_any; to.at++)
-            has_any = hsd_graph_is_shared(&graph, *to.at);
-        for (hsd_node node = block.first; has_any && node < block.end; node++) {
-            uint64_t is_source = 0;
-            for (hsd_nodes to = hsd_graph_successors(&graph, node); to.at < to.end; to.at++)
-                is_source |= hsd_graph_is_shared(&graph, *to.at);
-            graph.leads[node / 64] |= is_source << node % 64;
-        }
+        hsd_nodes to = hsd_run_successors(m.graph, block);
+        while (to.at < to.end && !hsd_bit(m.targets, *to.at))
+            to.at++;
+        for (batch.next = block.first;
+             to.at < to.end && hsd_batch_from_ids(m.graph, block.end, &batch);)
+            for (size_t i = 0; i < batch.count; i++)
+                found |= (uint64_t)hsd_bit(m.targets, batch.targets[i]) << batch.sources[i] % 64;
+        if (found)
+            m.sources[block.first / 64] |= found;
     }
+}
+
+void hsd_mark_sources(const hsd_graph *graph, const uint64_t *targets, uint64_t *sources)
+{
+    hsd_graph_split(graph, mark_sources, &(source_marking){graph, targets, sources});
 }
 
 /* Downwards, since a holder is mostly a little earlier, and is then still to come. */
 static void mark_leads(const hsd_graph *graph, const uint64_t *referred)
 {
+    const hsd_node *holder = graph->holder;
     uint64_t *leads = graph->leads;
-    for (size_t word = graph->top / 64 + 1; word-- > 0;)
-        for (uint64_t done = ~referred[word] | graph->shared.bits[word]; leads[word] & ~done;) {
-            hsd_node first =
-                (hsd_node)(word * 64 + 63 - (size_t)__builtin_clzll(leads[word] & ~done));
-            hsd_node node = graph->holder[first];
-            done |= (uint64_t)1 << first % 64;
-            for (; node / 64 > word && !hsd_bit(leads, node) && hsd_bit(referred, node) &&
-                   !hsd_graph_is_shared(graph, node);
-                 node = graph->holder[node])
+    for (size_t word = graph->top / 64 + 1; word-- > 0;) {
+        uint64_t waiting = referred[word] & ~graph->shared.bits[word], marked = leads[word];
+        /* A round takes all that are marked, since one at a time each would wait for the last. */
+        for (uint64_t round; (round = marked & waiting); waiting &= ~round)
+            for (uint64_t left = round; left; left &= left - 1) {
+                hsd_node node = holder[word * 64 + (size_t)__builtin_ctzll(left)];
+                for (; node / 64 > word && !hsd_bit(leads, node) && hsd_bit(referred, node) &&
+                       !hsd_graph_is_shared(graph, node);
+                     node = holder[node])
+                    hsd_bit_set(leads, node);
                 hsd_bit_set(leads, node);
-            hsd_bit_set(leads, node);
-        }
+                marked |= (uint64_t)(node / 64 == word) << node % 64;
+            }
+    }
 }
 
 bool hsd_find_sharing(hsd_graph *graph, uint64_t *referred)
@@ -80,7 +101,7 @@ bool hsd_find_sharing(hsd_graph *graph, uint64_t *referred)
         free(f.shared[i]);
     }
     if (ok) {
-        hsd_graph_split(graph, mark_sources, &f);
+        hsd_mark_sources(graph, graph->shared.bits, graph->leads);
         mark_leads(graph, referred);
     }
     return ok;

@@ -8,4 +8,7 @@
  * referrer. Sets the bit in `referred` of each node that has any. False when out of memory. */
 bool hsd_find_sharing(hsd_graph *graph, uint64_t *referred);
 
+/* Sets the bit in `sources` of each object that has an edge to one of `targets`. */
+void hsd_mark_sources(const hsd_graph *graph, const uint64_t *targets, uint64_t *sources);
+
 #endif

@@ -20,6 +20,9 @@ static inline bool hsd_shortest_paths_reach(const hsd_shortest_paths *paths, hsd
  * Free the result even on failure. */
 hsd_status hsd_shortest_paths_find(const hsd_graph *graph, const uint64_t *avoided, hsd_error *err,
                                    hsd_shortest_paths *out);
+/* With nothing avoided, but the tree may lack all but the paths to these objects. */
+hsd_status hsd_shortest_paths_to(const hsd_graph *graph, const uint64_t *objects, hsd_error *err,
+                                 hsd_shortest_paths *out);
 void hsd_shortest_paths_free(hsd_shortest_paths *paths);
 
 /* The `count` objects whose bits are set, which must include all on their paths, the nearest to a
@@ -28,5 +31,7 @@ hsd_node *hsd_nearest_first(const hsd_shortest_paths *paths, const uint64_t *bit
 
 /* With nothing avoided. Made on first use; lives as long as the dump. */
 hsd_status hsd_dump_shortest_paths(hsd_dump *dump, hsd_error *err, const hsd_shortest_paths **out);
+/* Whether that would need no search. */
+bool hsd_dump_has_shortest_paths(hsd_dump *dump);
 
 #endif

@@ -1,10 +1,12 @@
 #include "libdump/graph/tree.h"
 
+#include "libdump/graph/order.h"
+
 #include <stdlib.h>
 
 static void weigh_large(hsd_tree *tree)
 {
-    HSD_EACH_UPWARD (node, tree->graph) {
+    HSD_EACH_UPWARD (node, hsd_whole_order(tree->graph)) {
         uint64_t bytes = hsd_retained_bytes(tree, node) + hsd_graph_bytes(tree->graph, node);
         hsd_node parent = hsd_tree_parent(tree, node);
         uint64_t own = bytes / HSD_WORD_BYTES;
@@ -16,23 +18,34 @@ static void weigh_large(hsd_tree *tree)
     }
 }
 
-/* On two cores the page faults of a fresh array take half as long. */
-static void weigh_alone(void *context, unsigned worker, hsd_run nodes)
+/* What goes to a parent that other lanes may add to is summed first: it may be a large array. */
+static void weigh_lane(void *context, unsigned index, hsd_lane lane)
 {
     const hsd_tree *tree = context;
     const hsd_graph graph = *tree->graph;
-    uint32_t *words = tree->lower;
-    (void)worker;
-    for (hsd_node node = nodes.first; node < nodes.end; node++)
-        words[node] = (uint32_t)hsd_graph_form(&graph, node)->words;
-}
-
-static void add_to_parents(hsd_tree tree)
-{
-    const hsd_graph graph = *tree.graph;
-    tree.graph = &graph;
-    HSD_EACH_UPWARD (node, &graph)
-        tree.lower[hsd_tree_parent(&tree, node)] += tree.lower[node];
+    uint32_t *words = tree->lower, owed = 0;
+    hsd_node creditor = graph.top;
+    (void)index;
+    HSD_EACH_UPWARD (node, lane) {
+        if (node == creditor) {
+            words[node] += owed;
+            owed = 0;
+            creditor = graph.top;
+        }
+        uint32_t own = words[node] += (uint32_t)hsd_graph_form(&graph, node)->words;
+        if (!hsd_graph_may_share_parent(&graph, node)) {
+            words[graph.holder[node]] += own;
+            continue;
+        }
+        hsd_node parent = hsd_tree_parent(tree, node);
+        if (parent != creditor) {
+            __atomic_fetch_add(&words[creditor], owed, __ATOMIC_RELAXED);
+            owed = 0;
+        }
+        creditor = parent;
+        owed += own;
+    }
+    __atomic_fetch_add(&words[creditor], owed, __ATOMIC_RELAXED);
 }
 
 hsd_status hsd_tree_weigh(hsd_tree *tree, hsd_error *err)
@@ -42,12 +55,10 @@ hsd_status hsd_tree_weigh(hsd_tree *tree, hsd_error *err)
         (graph->total_bytes / HSD_WORD_BYTES > UINT32_MAX &&
          !(tree->upper = hsd_node_array(graph, sizeof *tree->upper))))
         return hsd_fail_memory(err);
-    if (tree->upper) {
+    if (tree->upper)
         weigh_large(tree);
-    } else {
-        hsd_graph_split(graph, weigh_alone, tree);
-        add_to_parents(*tree);
-    }
+    else
+        hsd_graph_pass_up(graph, &(hsd_pass){.work = weigh_lane, .context = tree});
     return HSD_OK;
 }
 

@@ -30,7 +30,7 @@ static inline hsd_node hsd_tree_parent(const hsd_tree *tree, hsd_node node)
                : graph->holder[node];
 }
 
-/* For a tree whose nodes follow their parents in HSD_EACH_DOWNWARD: holders or dominators. */
+/* For a tree whose nodes follow their parents in graph->order: holders or dominators. */
 hsd_status hsd_tree_weigh(hsd_tree *tree, hsd_error *err);
 
 /* Its own bytes included. For `top`, those of the whole heap. */

@@ -25,7 +25,7 @@ static hsd_graph empty_graph(hsd_node count, size_t most_edges)
     hsd_graph graph = {.dump = &no_dump, .top = count};
     cr_assert(hsd_narrow_init(&graph.form_of, &no_dump, count));
     cr_assert(hsd_narrow_init(&graph.first_edge, &no_dump, count + 2));
-    graph.targets = hsd_array_new(&no_dump, (most_edges + 1) * sizeof *graph.targets);
+    graph.targets = hsd_array_new(&no_dump, (most_edges + HSD_FEW_EDGES) * sizeof *graph.targets);
     graph.held = hsd_graph_bits(&graph);
     graph.constants = hsd_graph_bits(&graph);
     cr_assert(hsd_id_set_init(&graph.indirections, count));

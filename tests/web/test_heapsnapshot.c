@@ -1,6 +1,7 @@
 /* memlab reads our heap snapshots, and works out its own dominators from them. */
 #include "libdump/export/heapsnapshot.h"
 #include "libdump/graph/dominators.h"
+#include "libdump/graph/order.h"
 #include "tests/support/exhibits.h"
 #include "tests/support/support.h"
 #include "tests/support/zoo.h"
@@ -35,7 +36,7 @@ static test_args differing_ids(const hsd_tree *tree, const json_t *nodes)
 {
     test_args ids = NULL;
     size_t count = 1; /* `top` */
-    HSD_EACH_DOWNWARD (node, tree->graph)
+    HSD_EACH_DOWNWARD (node, hsd_whole_order(tree->graph))
         count++;
     cr_assert_eq(json_array_size(nodes), count);
     for (size_t i = 0; i < json_array_size(nodes); i++) {

@@ -2,6 +2,7 @@
 #include "libdump/analysis/census/key.h"
 #include "libdump/graph/dominators.h"
 #include "libdump/graph/field_paths.h"
+#include "libdump/graph/order.h"
 #include "libdump/names/records.h"
 
 #include <stdlib.h>
@@ -48,7 +49,7 @@ static hsd_status make_state(hsd_dump *dump, void *value, hsd_error *err)
     state->names = calloc(HSD_COUNT(&state->structures->slots, hsd_slot), sizeof *state->names);
     if (!state->field_of || !state->names)
         return hsd_fail_memory(err);
-    HSD_EACH_DOWNWARD (node, graph) {
+    HSD_EACH_DOWNWARD (node, hsd_whole_order(graph)) {
         hsd_node dominator = hsd_tree_parent(tree, node);
         hsd_slot_id slot = hsd_slot_between(state->structures, dominator, node);
         state->field_of[node] = state->field_of[dominator];

@@ -3,6 +3,7 @@
 #include "libdump/analysis/census/key.h"
 #include "libdump/analysis/memory/resident.h"
 #include "libdump/graph/field_paths.h"
+#include "libdump/graph/order.h"
 #include "libdump/names/records.h"
 #include "libdump/names/spelling.h"
 
@@ -124,7 +125,7 @@ static hsd_status measure_field(hsd_dump *dump, hsd_growth_limit *limit, int sid
             if (is_meant[hsd_slot_of_edge(structures, node, edge)] && targets[edge] != node)
                 hsd_bit_set(below, targets[edge]);
     }
-    HSD_EACH_DOWNWARD (node, graph)
+    HSD_EACH_DOWNWARD (node, hsd_whole_order(graph))
         if (hsd_bit(below, node) || hsd_bit(below, graph->holder[node])) {
             hsd_bit_set(below, node);
             limit->bytes[side] += hsd_graph_bytes(graph, node);

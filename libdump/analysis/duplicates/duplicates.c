@@ -7,6 +7,7 @@
 #include "libdump/analysis/memory/owners.h"
 #include "libdump/closure/view.h"
 #include "libdump/dump/scan.h"
+#include "libdump/graph/order.h"
 
 #include <stdatomic.h>
 
@@ -151,7 +152,7 @@ static hsd_status collect_copies(search *state, hsd_error *err)
     hsd_run_workers(state->workers, count_hashes, state);
     if (state->failed)
         return hsd_fail_memory(err);
-    HSD_EACH_DOWNWARD (node, state->graph) {
+    HSD_EACH_DOWNWARD (node, hsd_whole_order(state->graph)) {
         if (!hsd_bit(state->candidates, node))
             continue;
         uint64_t hash = state->values.hashes[node];

@@ -2,6 +2,7 @@
 #include "libdump/analysis/duplicates/value_hash.h"
 
 #include "libdump/dump/scan.h"
+#include "libdump/graph/order.h"
 
 typedef struct {
     const hsd_graph *graph;
@@ -149,7 +150,7 @@ static hsd_status hash_structure(const hasher *state, hsd_error *err)
     if (!entered || !finished)
         return hsd_fail_memory(err);
     /* From the far end, where lists end too, so that the stack stays short. */
-    HSD_EACH_UPWARD (node, graph) {
+    HSD_EACH_UPWARD (node, hsd_whole_order(graph)) {
         if (!hsd_bit(state->values->is_value, node) || hsd_bit(entered, node))
             continue;
         /* What only it points at has been done by now. */

@@ -2,6 +2,7 @@
  * is charged to the finding that its holders lead up to. If another finding points at it too,
  * neither remedy frees it alone. */
 #include "libdump/analysis/leaks/hunt.h"
+#include "libdump/graph/order.h"
 #include "libdump/graph/sweep.h"
 
 #include <stdlib.h>
@@ -14,8 +15,9 @@ typedef struct {
     hsd_hunt *hunt;
     const hsd_graph *graph;
     uint8_t first_claim; /* objects with lower ones were priced before, and count as gone */
-    hsd_sweep sweep;     /* sees those that survive */
-    uint64_t *entries;   /* the claimed ones that these point at */
+    hsd_sweep sweep;
+    uint64_t *seen;    /* those that survive */
+    uint64_t *entries; /* the claimed ones that these point at */
     hsd_buffer to_do;
     bool nests;
     account (*accounts)[UINT8_MAX + 1]; /* for each worker, by claim */
@@ -24,6 +26,7 @@ typedef struct {
 static void release_pricing(pricing *p)
 {
     hsd_sweep_free(&p->sweep);
+    free(p->seen);
     free(p->entries);
     free(p->accounts);
     hsd_buffer_free(&p->to_do);
@@ -54,9 +57,12 @@ static void spread_group_claims(void *context, unsigned worker, hsd_run nodes)
 HSD_HOT void reach(pricing *p, hsd_node node)
 {
     uint8_t claim = p->hunt->claims[node];
-    hsd_sweep_add(&p->sweep, node, !claim);
-    if (is_priced_now(p, claim))
+    if (!claim && !hsd_bit(p->seen, node)) {
+        hsd_bit_set(p->seen, node);
+        hsd_sweep_add(&p->sweep, node);
+    } else if (is_priced_now(p, claim)) {
         hsd_bit_set(p->entries, node);
+    }
 }
 
 /* A thread that waits for an event is as good as a root, wherever the manager keeps it. */
@@ -86,16 +92,28 @@ static void reach_roots(pricing *p)
 static void find_survivors(pricing *p)
 {
     const hsd_graph graph = *p->graph;
-    const uint8_t *edge_claims = p->hunt->edge_claims;
-    for (hsd_run run; hsd_sweep_next(&p->sweep, &run);)
+    const uint8_t *claims = p->hunt->claims, *edge_claims = p->hunt->edge_claims;
+    for (hsd_run run; hsd_sweep_next(&p->sweep, &run);) {
+        /* Most nodes follow their holder closely, and so join its run without having waited. */
+        while (!edge_claims && run.end < graph.top)
+            if (hsd_bit(p->sweep.pending, run.end))
+                run.end = hsd_sweep_take_run(&p->sweep, run.end);
+            else if (hsd_run_holds_next(graph.holder, run) && !claims[run.end] &&
+                     !hsd_bit(p->seen, run.end))
+                run.end++;
+            else
+                break;
+        hsd_bits_set_run(p->seen, run);
         for (hsd_nodes to = hsd_run_successors(&graph, run); to.at < to.end; to.at++)
-            if (!edge_claims || !edge_claims[to.at - graph.targets])
+            if (*to.at - run.first >= run.end - run.first &&
+                (!edge_claims || !edge_claims[to.at - graph.targets]))
                 reach(p, *to.at);
+    }
 }
 
 static bool survives(const pricing *p, hsd_node node)
 {
-    return node == p->graph->top || hsd_bit(p->sweep.seen, node);
+    return node == p->graph->top || hsd_bit(p->seen, node);
 }
 
 static void enter_by_claimed_edges(const pricing *p)
@@ -116,16 +134,18 @@ static void enter_by_claimed_edges(const pricing *p)
 }
 
 /* A container is also charged with what it holds that survives: that is large all the same. */
-static void pass_claims_down(const pricing *p)
+static void pass_claims_down(void *context, unsigned index, hsd_lane lane)
 {
-    const hsd_graph graph = *p->graph;
-    const uint64_t *entries = p->entries, *seen = p->sweep.seen;
+    const pricing *p = context;
+    const hsd_node *holder = p->graph->holder;
+    const uint64_t *entries = p->entries, *seen = p->seen;
     const uint8_t first = p->first_claim;
     const bool nests = p->nests;
     uint8_t *claims = p->hunt->claims;
-    HSD_EACH_DOWNWARD (node, &graph) {
-        uint8_t own = claims[node], above = claims[graph.holder[node]];
-        bool is_open = !hsd_bit(entries, node) && (!own || own >= first);
+    (void)index;
+    HSD_EACH_DOWNWARD (node, lane) {
+        uint8_t own = claims[node], above = claims[holder[node]];
+        bool is_open = own != above && !hsd_bit(entries, node) && (!own || own >= first);
         if (is_open && (!hsd_bit(seen, node) || (nests && above >= first)))
             claims[node] = above;
     }
@@ -149,7 +169,7 @@ static void add_up(void *context, unsigned worker, hsd_run nodes)
         const hsd_form *form = hsd_graph_form(&graph, node);
         uint64_t is_entry = hsd_bit(p->entries, node);
         sum.words += form->words;
-        sum.surviving_words += form->words * (hsd_bit(p->sweep.seen, node) & !is_entry);
+        sum.surviving_words += form->words * (hsd_bit(p->seen, node) & !is_entry);
         sum.objects += form->words != 0;
         sum.thunks += form->role == HSD_ROLE_THUNK;
         sum.entries += is_entry;
@@ -160,7 +180,7 @@ static void add_up(void *context, unsigned worker, hsd_run nodes)
 
 static void charge(pricing *p)
 {
-    pass_claims_down(p);
+    hsd_graph_pass_down(p->graph, &(hsd_pass){.work = pass_claims_down, .context = p});
     hsd_graph_split(p->graph, add_up, p);
     for (size_t claim = p->first_claim; claim <= p->hunt->finding_count; claim++)
         for (unsigned worker = 0; worker < HSD_MOST_SPLITS; worker++) {
@@ -179,10 +199,10 @@ static void charge(pricing *p)
 static void contest(pricing *p, hsd_node node, const hsd_finding *rival)
 {
     uint8_t claim = p->hunt->claims[node];
-    if (!is_priced_now(p, claim) || hsd_bit(p->entries, node) || hsd_bit(p->sweep.seen, node))
+    if (!is_priced_now(p, claim) || hsd_bit(p->entries, node) || hsd_bit(p->seen, node))
         return;
     hsd_finding *owner = &p->hunt->findings[claim - 1];
-    hsd_bit_set(p->sweep.seen, node);
+    hsd_bit_set(p->seen, node);
     owner->contested_bytes += hsd_graph_bytes(p->graph, node);
     owner->rival = owner->rival || rival == owner ? owner->rival : rival;
     hsd_buffer_put(&p->to_do, &node, sizeof node);
@@ -227,10 +247,12 @@ static hsd_status price_claims(hsd_hunt *hunt, size_t first, bool nest, hsd_erro
     pricing p = {.hunt = hunt,
                  .graph = hunt->graph,
                  .first_claim = (uint8_t)(first + 1),
+                 .seen = hsd_graph_bits(hunt->graph),
                  .entries = hsd_graph_bits(hunt->graph),
                  .nests = nest,
                  .accounts = calloc(HSD_MOST_SPLITS, sizeof *p.accounts)};
-    if (!hsd_sweep_start(&p.sweep, hunt->graph) || !p.entries || !p.accounts || hunt->failed)
+    if (!hsd_sweep_start(&p.sweep, hunt->graph) || !p.seen || !p.entries || !p.accounts ||
+        hunt->failed)
         return hsd_fail_memory(err);
     hsd_graph_split(hunt->graph, spread_group_claims, &p);
     memset(hunt->group_claims, 0, hsd_group_count(&hunt->fold));

@@ -7,6 +7,7 @@
 #include "libdump/analysis/memory/malloc_chunks.h"
 
 #include "libdump/dump/scan.h"
+#include "libdump/graph/order.h"
 #include "libdump/linux/procfs.h"
 #include "libdump/names/names.h"
 
@@ -173,7 +174,7 @@ static void mark_finalizers(const search *s, const hsd_graph *graph, uint64_t *b
         if (!hsd_graph_is_held(graph, finalizer) && graph->holder[finalizer] != graph->top)
             hsd_bit_set(bits, graph->holder[finalizer]);
     }
-    HSD_EACH_DOWNWARD (node, graph)
+    HSD_EACH_DOWNWARD (node, hsd_whole_order(graph))
         if (node >= graph->static_count && hsd_bit(bits, graph->holder[node]))
             hsd_bit_set(bits, node);
 }

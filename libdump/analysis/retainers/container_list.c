@@ -3,6 +3,7 @@
 #include "libdump/graph/borrowed.h"
 #include "libdump/graph/dominators.h"
 #include "libdump/graph/field_paths.h"
+#include "libdump/graph/order.h"
 
 #include <stdlib.h>
 
@@ -37,7 +38,7 @@ static void find_heads(listing *l)
 {
     const hsd_structures *structures = l->structures;
     const hsd_graph *graph = structures->graph;
-    HSD_EACH_DOWNWARD (node, graph) {
+    HSD_EACH_DOWNWARD (node, hsd_whole_order(graph)) {
         hsd_node holder = graph->holder[node];
         hsd_container_kind around = kind_of(l, holder);
         hsd_role role = hsd_graph_role(graph, node);

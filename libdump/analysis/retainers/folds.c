@@ -2,6 +2,7 @@
 #include "libdump/analysis/retainers/folded_tree.h"
 #include "libdump/graph/borrowed.h"
 #include "libdump/graph/dominators.h"
+#include "libdump/graph/order.h"
 
 enum { NODES_BETWEEN_REPORTS = 1 << 20, MOST_WRAPPERS = 4, KNOWN_STEP_BITS = 12, BATCH = 256 };
 
@@ -140,7 +141,7 @@ static void add_objects(const folding *f, known_step *steps)
     hsd_group_index *group_of = fold->group_of;
     arrival arrivals[BATCH];
     size_t done = 0, waiting = 0;
-    HSD_EACH_DOWNWARD (node, &graph) {
+    HSD_EACH_DOWNWARD (node, hsd_whole_order(&graph)) {
         if (done++ % NODES_BETWEEN_REPORTS == 0)
             hsd_dump_progress(graph.dump, "folding chains", done, graph.top + 1);
         if (hsd_graph_is_shared(&graph, node) || graph.holder[node] == graph.top ||

@@ -26,7 +26,7 @@ typedef struct {
     hsd_labels *labels;
     uint64_t *chosen, *avoided, *on_a_path;
     const hsd_shortest_paths *shortest;
-    hsd_shortest_paths around_avoided;
+    hsd_shortest_paths own_paths;
     hsd_folded_tree fold;
     tally *tallies;
 } search;
@@ -124,9 +124,13 @@ static hsd_status find(hsd_dump *dump, const hsd_retainer_query *query, search *
         return hsd_fail_memory(err);
     HSD_TRY(hsd_choose_targets(s->labels, query, err, s->chosen));
     HSD_TRY(hsd_choose_avoided(s->labels, query, err, s->avoided));
-    s->shortest = &s->around_avoided;
-    HSD_TRY(query->avoid_count ? hsd_shortest_paths_find(graph, s->avoided, err, &s->around_avoided)
-                               : hsd_dump_shortest_paths(dump, err, &s->shortest));
+    s->shortest = &s->own_paths;
+    if (query->avoid_count)
+        HSD_TRY(hsd_shortest_paths_find(graph, s->avoided, err, &s->own_paths));
+    else if (hsd_dump_has_shortest_paths(dump))
+        HSD_TRY(hsd_dump_shortest_paths(dump, err, &s->shortest));
+    else
+        HSD_TRY(hsd_shortest_paths_to(graph, s->chosen, err, &s->own_paths));
     uint64_t on_paths = mark_paths(s, &owned->retainers);
     HSD_TRY(hsd_folded_tree_start(&s->fold, dump, on_paths, err));
     tally_by_group(s, on_paths);
@@ -143,7 +147,7 @@ hsd_status hsd_retainers_find(hsd_dump *dump, const hsd_retainer_query *query, h
     free(s.chosen);
     free(s.avoided);
     free(s.on_a_path);
-    hsd_shortest_paths_free(&s.around_avoided);
+    hsd_shortest_paths_free(&s.own_paths);
     free(s.tallies);
     hsd_folded_tree_free(&s.fold);
     if (status == HSD_OK)
