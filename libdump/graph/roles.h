@@ -25,6 +25,12 @@ static inline bool hsd_role_is_link(hsd_role role)
            role == HSD_ROLE_ARRAY;
 }
 
+/* Whether it stands between a field and what a programmer would say that the field holds. */
+static inline bool hsd_role_is_wrapper(hsd_role role)
+{
+    return role == HSD_ROLE_BOX || role == HSD_ROLE_VARIABLE || role == HSD_ROLE_VALUE;
+}
+
 /* `qualified` is a module and a name, such as "GHC.Maybe.Just", or only the start of these if it
  * ends with a star. GHC.X also stands for GHC.Internal.X, where it has moved in GHC 9.10. */
 bool hsd_constructor_is(const hsd_info *info, const char *qualified);

@@ -17,9 +17,9 @@ typedef struct {
     uint32_t next_edge, visit;
 } frame;
 
-/* The latest edge to a shared object. */
+/* The merged edge from the latest tree to a shared object, and the frame of its source. */
 typedef struct {
-    uint32_t edge, source_visit;
+    uint32_t edge, visit, depth;
 } arrival;
 
 typedef struct {
@@ -27,11 +27,11 @@ typedef struct {
     const hsd_node *parents;
     const hsd_id_set shared; /* the graph's */
     hsd_id_set skeleton;
-    uint64_t *leads;   /* nodes on the way to an edge that matters */
+    uint64_t *leads;   /* nodes on the way to a merged edge */
     arrival *arrivals; /* by the shared object's rank */
     hsd_buffer way;    /* of frame */
     hsd_buffer edges;  /* of hsd_edge */
-    uint32_t visits;
+    uint32_t visits, latest_source_visit;
 } reduction;
 
 /* Marks the way up from a node. Returns where it stopped: at a shared object or at an earlier way.
@@ -43,6 +43,15 @@ static hsd_node mark_way(reduction *r, hsd_node node)
     return node;
 }
 
+HSD_HOT bool push(hsd_buffer *way, frame above)
+{
+    if (!hsd_buffer_reserve(way, sizeof above))
+        return false;
+    *(frame *)(way->data + way->size) = above;
+    way->size += sizeof above;
+    return true;
+}
+
 /* The lowest common ancestor of the way's end and the node of an earlier visit. */
 static const frame *common_ancestor(const hsd_buffer *way, uint32_t visit)
 {
@@ -52,61 +61,67 @@ static const frame *common_ancestor(const hsd_buffer *way, uint32_t visit)
     return low;
 }
 
-static void arrive(reduction *r, const frame *source, hsd_node object, uint32_t root_visit)
+/* An edge from the way's end, which is not below the source of the object's merged edge. */
+static void arrive(reduction *r, arrival *merged, hsd_node object, uint32_t root_visit)
 {
-    arrival *latest = &r->arrivals[hsd_id_set_index(&r->shared, object)];
-    if (latest->source_visit < root_visit) {
-        latest->edge = (uint32_t)HSD_COUNT(&r->edges, hsd_edge);
+    const frame *way = HSD_ITEMS(&r->way, frame), *source = way + HSD_COUNT(&r->way, frame) - 1;
+    if (merged->visit < root_visit) {
+        merged->edge = (uint32_t)HSD_COUNT(&r->edges, hsd_edge);
         hsd_buffer_put(&r->edges, &(hsd_edge){source->node, object}, sizeof(hsd_edge));
     } else if (!r->edges.failed) {
-        source = common_ancestor(&r->way, latest->source_visit);
-        HSD_ITEMS(&r->edges, hsd_edge)[latest->edge].from = source->node;
+        source = common_ancestor(&r->way, merged->visit);
+        HSD_ITEMS(&r->edges, hsd_edge)[merged->edge].from = source->node;
     }
-    latest->source_visit = source->visit;
+    merged->visit = source->visit;
+    merged->depth = (uint32_t)(source - way);
+    if (source->visit > r->latest_source_visit)
+        r->latest_source_visit = source->visit;
 }
 
-static void enter(reduction *r, hsd_node node)
-{
-    frame entered = {node, hsd_graph_first_edge(r->graph, node), ++r->visits};
-    hsd_bit_clear(r->leads, node);
-    hsd_buffer_put(&r->way, &entered, sizeof entered);
-    if (r->visits % NODES_BETWEEN_REPORTS == 0)
-        hsd_dump_progress(r->graph->dump, "finding shared objects", r->visits, r->graph->top + 1);
-}
-
-/* Depth first. It leaves `leads` empty within the tree. */
+/* Depth first. The way holds the frames above the one at hand. */
 static void merge_edges_of_tree(reduction *r, hsd_node root)
 {
     const hsd_graph *graph = r->graph;
-    uint32_t root_visit = r->visits + 1, arrival_visit = 0;
-    enter(r, root);
-    while (r->way.size && !r->way.failed) {
-        frame *last = &HSD_ITEMS(&r->way, frame)[HSD_COUNT(&r->way, frame) - 1];
-        uint32_t end = hsd_graph_first_edge(graph, last->node + 1);
-        if (last->next_edge == end) {
-            r->way.size -= sizeof *last;
+    const uint32_t root_visit = r->visits + 1;
+    uint32_t visits = root_visit, end = hsd_graph_first_edge(graph, root + 1);
+    frame at = {root, hsd_graph_first_edge(graph, root), root_visit};
+    while (at.next_edge < end || r->way.size) {
+        if (at.next_edge == end) {
+            r->way.size -= sizeof at;
+            at = *(const frame *)(r->way.data + r->way.size);
+            end = hsd_graph_first_edge(graph, at.node + 1);
             continue;
         }
-        hsd_node target = graph->targets[last->next_edge++];
-        if (hsd_bit(r->leads, target)) {
+        const hsd_node target = graph->targets[at.next_edge++];
+        if (hsd_bit(graph->leads, target) && target != at.node) {
             /* A node that is passed straight through is no common ancestor, and needs no frame. */
-            if (last->next_edge == end && arrival_visit < last->visit)
-                r->way.size -= sizeof *last;
-            enter(r, target);
-        } else if (hsd_bit(r->shared.bits, target) && target != root) {
-            arrive(r, last, target, root_visit);
-            arrival_visit = r->visits;
+            if ((at.next_edge < end || r->latest_source_visit >= at.visit) && !push(&r->way, at))
+                break;
+            at = (frame){target, hsd_graph_first_edge(graph, target), ++visits};
+            end = hsd_graph_first_edge(graph, target + 1);
+            if (visits % NODES_BETWEEN_REPORTS == 0)
+                hsd_dump_progress(graph->dump, "finding shared objects", visits, graph->top + 1);
+        } else if (hsd_graph_is_shared(graph, target) && target != root) {
+            arrival *merged = &r->arrivals[hsd_id_set_index(&graph->shared, target)];
+            if (merged->depth * sizeof at < r->way.size &&
+                HSD_ITEMS(&r->way, frame)[merged->depth].visit == merged->visit)
+                continue;
+            if (!push(&r->way, at))
+                break;
+            arrive(r, merged, target, root_visit);
+            r->way.size -= sizeof at;
         }
     }
+    r->visits = visits;
 }
 
 static bool merge_edges(reduction *r)
 {
     if (!(r->arrivals = hsd_shared_array(r->graph, sizeof *r->arrivals)))
         return false;
-    memcpy(r->leads, r->graph->leads, hsd_graph_bits_bytes(r->graph));
     HSD_EACH_BIT (root, r->shared.bits, r->graph->top + 1)
-        merge_edges_of_tree(r, root);
+        if (!r->way.failed)
+            merge_edges_of_tree(r, root);
     bool ok = !r->way.failed && !r->edges.failed;
     hsd_buffer_free(&r->way);
     hsd_array_free(r->arrivals);

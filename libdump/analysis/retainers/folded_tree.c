@@ -26,7 +26,7 @@ typedef struct {
 static hsd_group_index new_group(hsd_folded_tree *fold, hsd_group_index parent, identity own)
 {
     size_t index = hsd_group_count(fold);
-    if (index > UINT16_MAX)
+    if (index == HSD_UNKNOWN_GROUP)
         return parent;
     hsd_object_group group = {.parent = parent,
                               .label = own.label,

@@ -10,7 +10,7 @@
  * heavier branches are lumped together under HSD_LABEL_OTHER. */
 typedef uint16_t hsd_group_index;
 
-enum { HSD_TOP_GROUP = 0 };
+enum { HSD_TOP_GROUP = 0, HSD_UNKNOWN_GROUP = UINT16_MAX };
 
 typedef struct {
     hsd_group_index parent; /* an earlier group */
@@ -18,7 +18,7 @@ typedef struct {
     hsd_slot_id slot; /* that leads to it, where that tells it from its siblings; or 0 */
     hsd_structure structure;
     /* Its entries are the objects that are reached from above, such as the heads of lists. */
-    hsd_node example; /* the first of the heaviest entries; HSD_NO_NODE if it has no objects */
+    hsd_node example; /* the heaviest entry, by lowest id; HSD_NO_NODE if it has no objects */
     uint64_t example_weight, entered_weight;
     uint64_t entries, objects, bytes;
 } hsd_object_group;
@@ -67,22 +67,51 @@ static inline uint64_t hsd_least_weight_apart(const hsd_folded_tree *fold)
     return fold->total_weight / 100;
 }
 
-/* The last part of adding an object, for when its group is known. */
+/* Objects of one size that take the same step. All zeroes for none. */
+typedef struct {
+    uint64_t weight, heaviest_weight;
+    uint32_t count;
+    hsd_node heaviest;
+} hsd_arrivals;
+
+/* The weight is not 0. */
+HSD_HOT void hsd_arrivals_add(hsd_arrivals *arrivals, hsd_node object, uint64_t weight)
+{
+    arrivals->count++;
+    arrivals->weight += weight;
+    /* Heavier, or as heavy and earlier, in one comparison. */
+    if (__builtin_expect(weight + (object < arrivals->heaviest) > arrivals->heaviest_weight,
+                         false)) {
+        arrivals->heaviest = object;
+        arrivals->heaviest_weight = weight;
+    }
+}
+
+/* The last part of adding objects, for when their group is known. It leaves group_of alone. */
+HSD_HOT void hsd_folded_tree_settle_all(hsd_folded_tree *fold, hsd_group_index above,
+                                        hsd_group_index index, uint64_t bytes,
+                                        const hsd_arrivals *arrivals)
+{
+    hsd_object_group *group = hsd_group_at(fold, index);
+    group->objects += arrivals->count;
+    group->bytes += arrivals->count * bytes;
+    if (index <= above && group->example != HSD_NO_NODE)
+        return;
+    group->entries += arrivals->count;
+    group->entered_weight += arrivals->weight;
+    if (arrivals->heaviest_weight + (arrivals->heaviest < group->example) > group->example_weight) {
+        group->example = arrivals->heaviest;
+        group->example_weight = arrivals->heaviest_weight;
+    }
+}
+
 HSD_HOT void hsd_folded_tree_settle(hsd_folded_tree *fold, hsd_group_index above,
                                     hsd_group_index index, hsd_node object, uint64_t bytes,
                                     uint64_t weight)
 {
-    hsd_object_group *group = hsd_group_at(fold, index);
-    bool is_first = group->example == HSD_NO_NODE, is_entry = (index > above) | is_first;
     fold->group_of[object] = index;
-    group->objects++;
-    group->bytes += bytes;
-    group->entries += is_entry;
-    group->entered_weight += is_entry ? weight : 0;
-    if (__builtin_expect(is_first | (is_entry & (weight > group->example_weight)), false)) {
-        group->example = object;
-        group->example_weight = weight;
-    }
+    hsd_folded_tree_settle_all(fold, above, index, bytes,
+                               &(hsd_arrivals){weight, weight, 1, object});
 }
 
 /* The record field that leads to a group, as hsd_field_step gives it; or NULL. */

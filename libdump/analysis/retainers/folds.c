@@ -1,26 +1,9 @@
 /* Which tree is folded for which question, and what counts as a root in it. */
-#include "libdump/analysis/retainers/folded_tree.h"
+#include "libdump/analysis/retainers/fold_pass.h"
 #include "libdump/graph/borrowed.h"
 #include "libdump/graph/dominators.h"
-#include "libdump/graph/order.h"
 
-enum { NODES_BETWEEN_REPORTS = 1 << 20, MOST_WRAPPERS = 4, KNOWN_STEP_BITS = 12, BATCH = 256 };
-
-/* Most objects are like an earlier one: of its form, in the same slot of a holder of the same form
- * and group. */
-typedef struct {
-    uint64_t forms, place; /* `place` is never 0 */
-    uint64_t bytes;
-    hsd_group_index group;
-} known_step;
-
-/* An object that has its group, but is not in its sums yet. Summing in batches keeps the long way
- * to a group's address from holding up the loads for the next object. */
-typedef struct {
-    hsd_node object;
-    hsd_group_index above, group;
-    uint64_t bytes, weight;
-} arrival;
+enum { MOST_WRAPPERS = 4 };
 
 typedef struct folding folding;
 
@@ -39,8 +22,7 @@ static inline hsd_slot_id slot_for(const folding *f, hsd_node parent, hsd_node o
     const hsd_graph *graph = f->tree->graph;
     hsd_node holder = graph->holder[object];
     for (int i = 0; holder != parent && holder != graph->top && i < MOST_WRAPPERS; i++) {
-        hsd_role role = hsd_graph_role(graph, holder);
-        if (role != HSD_ROLE_BOX && role != HSD_ROLE_VARIABLE && role != HSD_ROLE_VALUE)
+        if (!hsd_role_is_wrapper(hsd_graph_role(graph, holder)))
             break;
         holder = graph->holder[object = holder];
     }
@@ -105,93 +87,50 @@ static void add_with_care(const folding *f, hsd_node object)
         f->add(f, parent, object, weight);
 }
 
-/* Returns whether its group follows from the forms alone. */
-static bool add_first_of_its_like(const folding *f, hsd_node holder, hsd_node object,
-                                  uint64_t weight)
+/* False for a root, and for what the functions above may treat as one or set apart. */
+static bool is_ordinary(const folding *f, hsd_node parent, hsd_node object)
 {
     const hsd_structures *structures = f->fold->structures;
     const hsd_graph *graph = structures->graph;
     hsd_role role = hsd_graph_role(graph, object);
-    hsd_closure_type type = hsd_graph_type(graph, object);
-    if (object < graph->static_count || type == HSD_TYPE_TSO ||
-        (role == HSD_ROLE_VARIABLE && (structures->has_channels || structures->has_stm)) ||
-        (hsd_role_is_link(role) && hsd_graph_type(graph, holder) == HSD_TYPE_STACK) ||
-        !hsd_graph_bytes(graph, object)) {
-        add_with_care(f, object);
-        return false;
-    }
-    return hsd_folded_tree_add(f->fold, f->fold->group_of[holder],
-                               hsd_slot_between(structures, holder, object), object, weight);
+    return parent != graph->top && object >= graph->static_count && object != f->start &&
+           hsd_graph_bytes(graph, object) && hsd_graph_type(graph, object) != HSD_TYPE_TSO &&
+           !(role == HSD_ROLE_VARIABLE && (structures->has_channels || structures->has_stm)) &&
+           !(hsd_role_is_link(role) && hsd_graph_type(graph, parent) == HSD_TYPE_STACK) &&
+           !(parent != graph->holder[object] && f->borrowed && hsd_bit(f->borrowed, object));
 }
 
-static size_t settle(hsd_folded_tree *fold, const arrival *arrivals, size_t count)
+static uint64_t least_unusual_weight(const folding *f)
 {
-    for (const arrival *at = arrivals; at < arrivals + count; at++)
-        hsd_folded_tree_settle(fold, at->above, at->group, at->object, at->bytes, at->weight);
-    return 0;
+    return f->add == add_dominated ? hsd_least_weight_apart(f->fold) : UINT64_MAX;
 }
 
-/* Unshared objects are added with their holder, whose edges tell their slots. */
-static void add_objects(const folding *f, known_step *steps)
+static bool add_alone(const void *context, hsd_node object)
 {
-    const hsd_graph graph = *f->tree->graph;
-    const hsd_tree tree = *f->tree;
-    hsd_folded_tree *fold = f->fold;
-    const uint64_t apart = f->add == add_dominated ? hsd_least_weight_apart(fold) : UINT64_MAX;
-    hsd_group_index *group_of = fold->group_of;
-    arrival arrivals[BATCH];
-    size_t done = 0, waiting = 0;
-    HSD_EACH_DOWNWARD (node, hsd_whole_order(&graph)) {
-        if (done++ % NODES_BETWEEN_REPORTS == 0)
-            hsd_dump_progress(graph.dump, "folding chains", done, graph.top + 1);
-        if (hsd_graph_is_shared(&graph, node) || graph.holder[node] == graph.top ||
-            node == f->start)
-            add_with_care(f, node);
-        hsd_group_index above = group_of[node];
-        hsd_nodes to = hsd_graph_successors(&graph, node);
-        if (above == HSD_TOP_GROUP || to.at == to.end)
-            continue;
-        uint64_t form = hsd_graph_form_index(&graph, node);
-        size_t slots = HSD_ITEMS(&graph.forms, hsd_form)[form].slot_count;
-        for (size_t edge = 0; to.at < to.end; to.at++, edge += edge < slots) {
-            hsd_node object = *to.at;
-            if (hsd_graph_is_shared(&graph, object) || object == node)
-                continue;
-            uint64_t weight = hsd_retained_bytes(&tree, object);
-            uint64_t forms = form << 32 | hsd_graph_form_index(&graph, object),
-                     place = edge << 16 | above;
-            known_step *step =
-                &steps[(forms + (place << 12)) * 0x9e3779b97f4a7c15u >> (64 - KNOWN_STEP_BITS)];
-            if (weight >= apart || object < graph.static_count) {
-                add_with_care(f, object);
-            } else if (step->forms == forms && step->place == place) {
-                group_of[object] = step->group;
-                arrivals[waiting++] = (arrival){object, above, step->group, step->bytes, weight};
-                waiting = waiting == BATCH ? settle(fold, arrivals, waiting) : waiting;
-            } else if (add_first_of_its_like(f, node, object, weight)) {
-                *step =
-                    (known_step){forms, place, hsd_graph_bytes(&graph, object), group_of[object]};
-            }
-        }
-    }
-    settle(fold, arrivals, waiting);
+    const folding *f = context;
+    hsd_node parent = hsd_tree_parent(f->tree, object);
+    hsd_group_index above = f->fold->group_of[parent];
+    uint64_t weight = hsd_retained_bytes(f->tree, object);
+    if (above != HSD_TOP_GROUP && weight < least_unusual_weight(f) &&
+        is_ordinary(f, parent, object))
+        return hsd_folded_tree_add(f->fold, above, slot_for(f, parent, object), object, weight);
+    add_with_care(f, object);
+    return false;
 }
 
 static hsd_status fold_tree(hsd_dump *dump, void *value, hsd_error *err)
 {
     folding *f = value;
     bool is_whole = f->start == HSD_NO_NODE;
-    HSD_SCOPED_FREE known_step *steps = calloc(1 << KNOWN_STEP_BITS, sizeof *steps);
     HSD_TRY(f->get_tree(dump, err, &f->tree));
     if (is_whole)
         HSD_TRY(hsd_dump_borrowed(dump, err, &f->borrowed));
     HSD_TRY(hsd_folded_tree_start(
         f->fold, dump, hsd_retained_bytes(f->tree, is_whole ? f->tree->graph->top : f->start),
         err));
-    if (steps)
-        add_objects(f, steps);
-    hsd_dump_progress(dump, "folding chains", 1, 1);
-    return f->fold->failed || !steps ? hsd_fail_memory(err) : HSD_OK;
+    hsd_fold_pass_run(&(hsd_fold_pass){f->fold, f->tree, f->borrowed, f->start,
+                                       least_unusual_weight(f), add_alone, f});
+    return f->fold->failed ? hsd_fail_memory(err) : HSD_OK;
 }
 
 static void transfer_groups(hsd_transfer *t, void *value)
