@@ -412,26 +412,60 @@ static void get_headers(hsd_decoder *decoder, hsd_chunk *chunk)
                 get_value(decoder, hsd_header_column(header_words, chunk->fragments[i].shape, at));
 }
 
+/* Takes the run of octets at a word, and returns its length. */
+static size_t get_octets(hsd_decoder *decoder, const uint8_t *classes, size_t most, uint64_t *words)
+{
+    const uint64_t eight_octets = UINT64_MAX / UINT8_MAX * HSD_WORD_OCTETS;
+    size_t count = 1;
+    while (most - count >= sizeof eight_octets &&
+           memcmp(classes + count, &eight_octets, sizeof eight_octets) == 0)
+        count += sizeof eight_octets;
+    while (count < most && classes[count] == HSD_WORD_OCTETS)
+        count++;
+    const uint8_t *bytes =
+        hsd_cursor_take(&decoder->streams[HSD_STREAM_OWN], count * sizeof *words);
+    if (bytes)
+        memcpy(words, bytes, count * sizeof *words);
+    return count;
+}
+
+static void get_variable_data(hsd_decoder *decoder, hsd_chunk *chunk, size_t index)
+{
+    const hsd_fragment *fragment = &chunk->fragments[index];
+    const hsd_shape *shape = &shapes_of(decoder)[fragment->shape];
+    uint64_t *words = HSD_ITEMS(&chunk->word_store, uint64_t) + fragment->first_word;
+    const uint8_t *classes = chunk->classes + fragment->first_word;
+    for (size_t at = index < hsd_chunk_first_start(chunk) ? 0 : decoder->schema->header_words;
+         at < fragment->word_count; at++)
+        if (classes[at] == HSD_WORD_UNUSED)
+            words[at] = 0;
+        else if (classes[at] == HSD_WORD_OCTETS)
+            at += get_octets(decoder, classes + at, fragment->word_count - at, words + at) - 1;
+        else if (classes[at] == HSD_WORD_FIELD || classes[at] == HSD_WORD_DATA)
+            words[at] =
+                get_value(decoder, hsd_variable_column(shape, field_of(decoder, chunk, index, at)));
+}
+
 static void get_data(hsd_decoder *decoder, hsd_chunk *chunk)
 {
     const uint32_t header_words = decoder->schema->header_words;
-    for (size_t i = 0; i < chunk->fragment_count; i++) {
-        const hsd_fragment *fragment = &chunk->fragments[i];
-        const hsd_shape *shape = &shapes_of(decoder)[fragment->shape];
-        uint64_t *words = HSD_ITEMS(&chunk->word_store, uint64_t) + fragment->first_word;
-        const uint8_t *classes = chunk->classes + fragment->first_word;
-        for (uint32_t at = i < hsd_chunk_first_start(chunk) ? 0 : header_words;
-             at < fragment->word_count; at++) {
-            if (classes[at] == HSD_WORD_UNUSED)
-                words[at] = 0;
-            else if (classes[at] == HSD_WORD_OCTETS)
-                words[at] = hsd_cursor_word(&decoder->streams[HSD_STREAM_OWN]);
-            else if (classes[at] == HSD_WORD_FIELD || classes[at] == HSD_WORD_DATA)
-                words[at] = get_value(
-                    decoder, shape->size_words
-                                 ? shape->first_column + at - header_words - shape->unused_words
-                                 : hsd_variable_column(shape, field_of(decoder, chunk, i, at)));
+    const hsd_shape *shapes = shapes_of(decoder);
+    const hsd_fragment *fragments = chunk->fragments;
+    for (size_t i = 0, count = chunk->fragment_count; i < count; i++) {
+        const hsd_shape *shape = &shapes[fragments[i].shape];
+        if (shape->size_words == header_words + shape->pointer_words)
+            continue;
+        if (shape->size_words == 0) {
+            get_variable_data(decoder, chunk, i);
+            continue;
         }
+        uint64_t *word =
+            HSD_ITEMS(&chunk->word_store, uint64_t) + fragments[i].first_word + header_words;
+        const uint32_t columns = shape->size_words - header_words - shape->unused_words;
+        for (uint32_t k = 0; k < shape->unused_words; k++)
+            *word++ = 0;
+        for (uint32_t k = shape->pointer_words; k < columns; k++)
+            word[k] = get_value(decoder, shape->first_column + k);
     }
 }
 
@@ -460,15 +494,11 @@ static hsd_status decode_targets(hsd_decoder *decoder, const hsd_section *sectio
     return decode_part(decoder, section, get_targets, err, chunk);
 }
 
-hsd_status hsd_decode_chunk(hsd_decoder *decoder, const hsd_chunk_sections *sections,
+hsd_status hsd_decode_parts(hsd_decoder *decoder, const hsd_chunk_sections *sections,
                             unsigned parts, hsd_error *err, hsd_chunk *chunk)
 {
-    chunk->words = NULL;
-    chunk->classes = NULL;
-    chunk->targets = NULL;
-    chunk->target_count = 0;
-    hsd_status status = decode_objects(decoder, sections->objects, err, chunk);
-    if (status == HSD_OK && parts & HSD_PART_HEADERS && sections->headers)
+    hsd_status status = HSD_OK;
+    if (parts & HSD_PART_HEADERS && sections->headers)
         status = decode_part(decoder, sections->headers, get_headers, err, chunk);
     if (status == HSD_OK && parts & HSD_PART_TARGETS)
         status = decode_targets(decoder, sections->references, err, chunk);
@@ -479,4 +509,15 @@ hsd_status hsd_decode_chunk(hsd_decoder *decoder, const hsd_chunk_sections *sect
     if (status != HSD_OK)
         chunk->fragment_count = 0;
     return status;
+}
+
+hsd_status hsd_decode_chunk(hsd_decoder *decoder, const hsd_chunk_sections *sections,
+                            unsigned parts, hsd_error *err, hsd_chunk *chunk)
+{
+    chunk->words = NULL;
+    chunk->classes = NULL;
+    chunk->targets = NULL;
+    chunk->fragment_count = chunk->target_count = 0;
+    HSD_TRY(decode_objects(decoder, sections->objects, err, chunk));
+    return hsd_decode_parts(decoder, sections, parts, err, chunk);
 }

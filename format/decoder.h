@@ -62,5 +62,8 @@ void hsd_decoder_free(hsd_decoder *decoder);
 /* Reuses the chunk's storage; all zeroes is a fresh chunk. On failure it has no fragments. */
 hsd_status hsd_decode_chunk(hsd_decoder *decoder, const hsd_chunk_sections *sections,
                             unsigned parts, hsd_error *err, hsd_chunk *chunk);
+/* Adds parts to a chunk that has been decoded without any. */
+hsd_status hsd_decode_parts(hsd_decoder *decoder, const hsd_chunk_sections *sections,
+                            unsigned parts, hsd_error *err, hsd_chunk *chunk);
 
 #endif

@@ -53,6 +53,11 @@ void hsd_dump_allow_random_reads(hsd_dump *dump)
         cache->most = (asked ? asked : hsd_memory_headroom(0)) / 4 / DECODED_CHUNK_BYTES;
 }
 
+void hsd_dump_drop_cached_chunks(hsd_dump *dump)
+{
+    hsd_dump_detach(dump, release_cache);
+}
+
 /* The entry may take over the storage of the one that has gone unused longest. */
 static void make_room(chunk_cache *cache, cache_entry *entry)
 {
@@ -79,15 +84,16 @@ static hsd_status cached_chunk(hsd_dump *dump, size_t index, unsigned parts, hsd
     cache_entry *entry = &cache->entries[index];
     if (!entry->last_use)
         make_room(cache, entry);
-    bool is_ready = entry->last_use && entry->chunk.fragment_count && !(parts & ~entry->parts);
+    bool has_objects = entry->last_use && entry->chunk.fragment_count;
     entry->last_use = ++cache->clock;
     *out = &entry->chunk;
-    if (is_ready)
+    if (has_objects && !(parts & ~entry->parts))
         return HSD_OK;
     entry->parts = parts;
     return hsd_dump_blame(
         dump,
-        hsd_decode_chunk(cache->decoder, hsd_dump_chunk(dump, index), parts, err, &entry->chunk),
+        (has_objects ? hsd_decode_parts : hsd_decode_chunk)(
+            cache->decoder, hsd_dump_chunk(dump, index), parts, err, &entry->chunk),
         err);
 }
 

@@ -14,6 +14,8 @@ typedef struct {
 /* For work that reads many objects in no good order: the cache may then grow, as far as it is found
  * too small, to a quarter of the memory limit. */
 void hsd_dump_allow_random_reads(hsd_dump *dump);
+/* Frees their memory, and lets the cache be small again. */
+void hsd_dump_drop_cached_chunks(hsd_dump *dump);
 
 /* Cheap: it decodes only a chunk's list of objects. */
 hsd_status hsd_object_get(hsd_dump *dump, hsd_id id, hsd_error *err, hsd_object *out);

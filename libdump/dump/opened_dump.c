@@ -153,6 +153,19 @@ hsd_status hsd_dump_attach(hsd_dump *dump, void *value, void (*release)(void *),
     return HSD_OK;
 }
 
+void hsd_dump_detach(hsd_dump *dump, void (*release)(void *))
+{
+    hsd_attachment *attachments = HSD_ITEMS(&dump->attachments, hsd_attachment);
+    size_t count = HSD_COUNT(&dump->attachments, hsd_attachment), at = 0;
+    while (at < count && attachments[at].release != release)
+        at++;
+    if (at == count)
+        return;
+    release(attachments[at].value);
+    memmove(attachments + at, attachments + at + 1, (count - at - 1) * sizeof *attachments);
+    dump->attachments.size -= sizeof *attachments;
+}
+
 void *hsd_dump_attachment(hsd_dump *dump, size_t size, void (*release)(void *))
 {
     hsd_error err;

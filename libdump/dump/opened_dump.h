@@ -79,6 +79,8 @@ hsd_status hsd_dump_keep_section(hsd_dump *dump, const hsd_section *section, hsd
 void *hsd_dump_attached(const hsd_dump *dump, void (*release)(void *));
 /* Takes over value, even on failure. */
 hsd_status hsd_dump_attach(hsd_dump *dump, void *value, void (*release)(void *), hsd_error *err);
+/* Releases it now, if it is there. Nothing may point into it any more. */
+void hsd_dump_detach(hsd_dump *dump, void (*release)(void *));
 /* The attachment, which starts as `size` zero bytes on first use. NULL when out of memory. */
 void *hsd_dump_attachment(hsd_dump *dump, size_t size, void (*release)(void *));
 

@@ -73,7 +73,6 @@ static hsd_status check_continuity(const hsd_dump *dump, const chunk_ends *ends,
 typedef struct {
     const hsd_dump *dump;
     const hsd_scan *scan;
-    hsd_chunk_visitor *prepare;
     chunk_ends *ends;
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t advanced;
@@ -124,13 +123,15 @@ static void scan_chunks(void *context, unsigned worker)
     HSD_SCOPED(hsd_chunk_free) hsd_chunk chunk = {0};
     for (size_t index; take_chunk(state, &index);) {
         hsd_error err;
-        hsd_status status = decoder ? hsd_decode_chunk(decoder, hsd_dump_chunk(state->dump, index),
-                                                       scan->parts, &err, &chunk)
-                                    : hsd_fail_memory(&err);
+        const hsd_chunk_sections *sections = hsd_dump_chunk(state->dump, index);
+        hsd_status status =
+            decoder ? hsd_decode_chunk(decoder, sections, 0, &err, &chunk) : hsd_fail_memory(&err);
+        if (status == HSD_OK && (!scan->needs_parts || scan->needs_parts(scan->context, &chunk)))
+            status = hsd_decode_parts(decoder, sections, scan->parts, &err, &chunk);
         if (status == HSD_OK)
             state->ends[index] = ends_of(&chunk);
-        if (status == HSD_OK && state->prepare)
-            status = state->prepare(scan->context, worker, index, &chunk, &err);
+        if (status == HSD_OK && scan->prepare)
+            status = scan->prepare(scan->context, worker, index, &chunk, &err);
         if (status == HSD_OK && scan->in_order && !await_turn(state, index))
             break;
         if (status == HSD_OK)
@@ -142,16 +143,9 @@ static void scan_chunks(void *context, unsigned worker)
 
 hsd_status hsd_dump_scan(const hsd_dump *dump, const hsd_scan *scan, hsd_error *err)
 {
-    return hsd_dump_scan_prepared(dump, scan, NULL, err);
-}
-
-hsd_status hsd_dump_scan_prepared(const hsd_dump *dump, const hsd_scan *scan,
-                                  hsd_chunk_visitor *prepare, hsd_error *err)
-{
     size_t count = hsd_dump_chunk_count(dump);
     scan_state state = {.dump = dump,
                         .scan = scan,
-                        .prepare = prepare,
                         .ends = calloc(count + 1, sizeof *state.ends),
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .advanced = PTHREAD_COND_INITIALIZER,

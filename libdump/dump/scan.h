@@ -14,16 +14,16 @@ typedef struct {
      * order of ids; without it they overlap, and `worker` is below dump->options.threads. */
     bool in_order;
     void *context;
+    /* Optional: whether a chunk, of which only the objects are known yet, needs the parts. */
+    bool (*needs_parts)(void *context, const hsd_chunk *chunk);
+    /* Optional: work that may overlap even in a scan in order. The same worker then visits. */
+    hsd_chunk_visitor *prepare;
     hsd_chunk_visitor *visit;
 } hsd_scan;
 
 /* Stops at a failure, and reports that of the earliest chunk. That each chunk goes on where the
  * last one ended is checked only after the visits. */
 hsd_status hsd_dump_scan(const hsd_dump *dump, const hsd_scan *scan, hsd_error *err);
-/* For a scan in order, of whose work a first part may overlap. The worker that has prepared a chunk
- * visits it next. */
-hsd_status hsd_dump_scan_prepared(const hsd_dump *dump, const hsd_scan *scan,
-                                  hsd_chunk_visitor *prepare, hsd_error *err);
 
 /* Calls run(context, worker) once for each worker below count, at the same time if it can. */
 void hsd_run_workers(unsigned count, void (*run)(void *context, unsigned worker), void *context);

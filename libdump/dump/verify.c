@@ -118,7 +118,11 @@ static hsd_status check_total(const hsd_dump *dump, const char *name, uint64_t f
 static hsd_status check_all(verifier *v, hsd_error *err)
 {
     hsd_dump *dump = v->walk.dump;
-    hsd_scan scan = {"verifying", HSD_PART_ALL, true, v, check_chunk};
+    hsd_scan scan = {.task = "verifying",
+                     .parts = HSD_PART_ALL,
+                     .in_order = true,
+                     .context = v,
+                     .visit = check_chunk};
     HSD_TRY(check_other_sections(dump, err));
     HSD_TRY(hsd_dump_groups(dump, ignore_group, NULL, err));
     HSD_TRY(hsd_dump_scan(dump, &scan, err));

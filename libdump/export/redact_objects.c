@@ -255,8 +255,13 @@ hsd_status hsd_redact_write_objects(hsd_redaction *r, hsd_error *err)
     hsd_encoder *encoder = hsd_encoder_new(&r->sink, &r->schema, HSD_CHUNK_USUAL_WORDS);
     object_writer w = {r, encoder, hsd_dump_era_kind(r->dump) != HSD_ERAS_NONE};
     HSD_TRY(encoder ? write_placeholders(&w, err) : hsd_fail_memory(err));
-    HSD_TRY(
-        hsd_dump_scan(r->dump, &(hsd_scan){"redacting", HSD_PART_ALL, true, &w, write_chunk}, err));
+    HSD_TRY(hsd_dump_scan(r->dump,
+                          &(hsd_scan){.task = "redacting",
+                                      .parts = HSD_PART_ALL,
+                                      .in_order = true,
+                                      .context = &w,
+                                      .visit = write_chunk},
+                          err));
     hsd_encoder_finish(encoder);
     return HSD_OK;
 }

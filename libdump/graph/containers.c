@@ -88,11 +88,22 @@ static const hsd_record_part *unpacked_around(const hsd_structures *structures, 
     return NULL;
 }
 
+static bool may_be_unpacked_vector(const hsd_structures *structures, const hsd_form *form)
+{
+    return form->words >= LEAST_UNPACKED_VECTOR_BYTES / HSD_WORD_BYTES &&
+           hsd_dump_info(structures->graph->dump, form->shape)->table.type == HSD_TYPE_ARR_WORDS;
+}
+
+bool hsd_form_settles_container(const hsd_structures *structures, const hsd_form *form)
+{
+    return !may_be_unpacked_vector(structures, form) &&
+           !hsd_may_be_queue(structures, (hsd_role)form->role);
+}
+
 hsd_container_kind hsd_container_at(const hsd_structures *structures, hsd_node object)
 {
     hsd_structure structure = hsd_structure_at(structures, object);
-    if (hsd_graph_bytes(structures->graph, object) >= LEAST_UNPACKED_VECTOR_BYTES &&
-        hsd_graph_type(structures->graph, object) == HSD_TYPE_ARR_WORDS &&
+    if (may_be_unpacked_vector(structures, hsd_graph_form(structures->graph, object)) &&
         unpacked_around(structures, object, "Data.Vector"))
         return HSD_CONTAINER_VECTOR;
     return hsd_structure_is_container(structure) ? (hsd_container_kind)structure : HSD_NO_CONTAINER;
@@ -162,9 +173,12 @@ static bool push_spine(measurer *m, hsd_container_kind kind, hsd_node node)
     const hsd_structures *structures = m->structures;
     const hsd_graph *graph = structures->graph;
     hsd_nodes to = hsd_graph_successors(graph, node);
+    const hsd_form *form = hsd_graph_form(graph, node);
+    const uint16_t *slots = HSD_ITEMS(&graph->slots, uint16_t) + form->first_slot;
+    const hsd_slot_id first_slot = structures->shapes[form->shape].first_slot;
     bool is_partial = false;
     for (size_t edge = (size_t)(to.end - to.at); edge-- > 0;) {
-        hsd_slot_id slot = hsd_slot_of_edge(structures, node, edge);
+        hsd_slot_id slot = first_slot && edge < form->slot_count ? first_slot + slots[edge] : 0;
         hsd_slot_use use = (hsd_slot_use)hsd_slot_at(structures, slot)->use;
         if (to.at[edge] == node || use == HSD_SLOT_KEY || use == HSD_SLOT_ASIDE ||
             (use == HSD_SLOT_ELEMENT && kind != HSD_CONTAINER_SEQ))

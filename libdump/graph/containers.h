@@ -27,6 +27,8 @@ const char *hsd_collection_text(hsd_labels *labels, const hsd_collection *collec
 /* The kind of container that an object is an unpacked part of, or else that begins there. Unlike
  * hsd_structure_at, it may read the interface of a record that holds a byte array. */
 hsd_container_kind hsd_container_at(const hsd_structures *structures, hsd_node object);
+/* Whether that is the same for all objects of a form. If so, any thread may ask. */
+bool hsd_form_settles_container(const hsd_structures *structures, const hsd_form *form);
 
 /* An unpacked queue has several variables in its record. Returns them all, or else the head. */
 hsd_nodes hsd_container_heads(const hsd_structures *structures, hsd_container_kind kind,

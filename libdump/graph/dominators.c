@@ -2,6 +2,7 @@
 
 #include "libdump/graph/order.h"
 #include "libdump/graph/shared_objects.h"
+#include "libdump/graph/sharing.h"
 
 #include <stdlib.h>
 
@@ -84,7 +85,7 @@ hsd_status hsd_dump_dominated(hsd_dump *dump, hsd_error *err, const hsd_dominate
 
 typedef struct {
     const hsd_tree *tree;
-    hsd_id_set members; /* the shared nodes, and those that lead to them */
+    hsd_id_set members; /* the nodes that are compared, and all that dominate them */
     uint32_t *first, *end;
 } numbering;
 
@@ -110,18 +111,28 @@ static void number_subtrees(const numbering *n)
 {
     const hsd_graph *graph = n->tree->graph;
     uint32_t *first = n->first, *end = n->end;
-    HSD_EACH_UPWARD (node, hsd_whole_order(graph))
-        if (hsd_id_set_has(&n->members, node))
-            end[place_of_parent(n, node)] += ++end[place_of(n, node)];
+    for (hsd_lane left = hsd_whole_order(graph); hsd_lane_take_last(&left);)
+        if (hsd_next_bit(n->members.bits, left.run.first, left.run.end) < left.run.end)
+            for (hsd_node node = left.run.end; node-- > left.run.first;)
+                if (hsd_id_set_has(&n->members, node))
+                    end[place_of_parent(n, node)] += ++end[place_of(n, node)];
     end[place_of(n, graph->top)] = 1;
-    HSD_EACH_DOWNWARD (node, hsd_whole_order(graph)) {
-        if (!hsd_id_set_has(&n->members, node))
-            continue;
-        size_t own = place_of(n, node), parent = place_of_parent(n, node);
-        first[own] = end[parent];
-        end[parent] += end[own];
-        end[own] = first[own] + 1;
-    }
+    for (hsd_lane left = hsd_whole_order(graph); hsd_lane_take_first(&left);)
+        for (hsd_node node = left.run.first;
+             (node = hsd_next_bit(n->members.bits, node, left.run.end)) < left.run.end; node++) {
+            size_t own = place_of(n, node), parent = place_of_parent(n, node);
+            first[own] = end[parent];
+            end[parent] += end[own];
+            end[own] = first[own] + 1;
+        }
+}
+
+static void add_with_dominators(numbering *n, const uint64_t *bits)
+{
+    HSD_EACH_BIT (node, bits, n->tree->graph->top + 1)
+        for (hsd_node at = node; !hsd_id_set_has(&n->members, at);
+             at = hsd_tree_parent(n->tree, at))
+            hsd_id_set_add(&n->members, at);
 }
 
 typedef struct {
@@ -134,22 +145,32 @@ static hsd_status find_solely_held(hsd_dump *dump, void *value, hsd_error *err)
     solely_held *held = value;
     const hsd_graph *graph = held->graph;
     HSD_SCOPED(release_numbering) numbering n = {0};
+    HSD_SCOPED_FREE uint64_t *in_doubt = hsd_graph_bits(graph);
+    HSD_SCOPED_FREE uint64_t *sources = hsd_graph_bits(graph);
     HSD_SCOPED_FREE uint64_t *entered = hsd_graph_bits(graph);
     HSD_TRY(hsd_dump_dominators(dump, err, &n.tree));
-    if (!entered || !(held->bits = hsd_graph_bits(graph)) ||
+    if (!in_doubt || !sources || !entered || !(held->bits = hsd_graph_bits(graph)) ||
         !hsd_id_set_init(&n.members, graph->top))
         return hsd_fail_memory(err);
-    for (size_t word = 0; word < n.members.words; word++)
-        n.members.bits[word] = graph->leads[word] | graph->shared.bits[word];
+    memset(held->bits, 0xff, hsd_graph_bits_bytes(graph));
+    /* A holder that is not the dominator cannot be the only way in. */
+    HSD_EACH_BIT (node, graph->shared.bits, graph->top)
+        if (hsd_tree_parent(n.tree, node) == graph->holder[node])
+            hsd_bit_set(in_doubt, node);
+        else
+            hsd_bit_clear(held->bits, node);
+    hsd_mark_sources(graph, in_doubt, sources);
+    hsd_bit_set(sources, graph->top);
+    add_with_dominators(&n, sources);
+    add_with_dominators(&n, in_doubt);
     hsd_id_set_seal(&n.members);
     if (!(n.first = hsd_array_new(dump, n.members.count * sizeof *n.first)) ||
         !(n.end = hsd_array_new(dump, n.members.count * sizeof *n.end)))
         return hsd_fail_memory(err);
     number_subtrees(&n);
-    memset(held->bits, 0xff, hsd_graph_bits_bytes(graph));
-    HSD_EACH_BIT (node, n.members.bits, graph->top + 1)
+    HSD_EACH_BIT (node, sources, graph->top + 1)
         for (hsd_nodes to = hsd_graph_successors(graph, node); to.at < to.end; to.at++) {
-            if (!hsd_graph_is_shared(graph, *to.at))
+            if (!hsd_bit(in_doubt, *to.at))
                 continue;
             size_t target = place_of(&n, *to.at);
             uint32_t own = n.first[place_of(&n, node)];

@@ -416,9 +416,14 @@ static void describe_forms(const loader *l)
 
 static hsd_status load(loader *l, hsd_error *err)
 {
-    hsd_scan scan = {"reading pointers", HSD_PART_TARGETS, true, l, append_chunk};
+    hsd_scan scan = {.task = "reading pointers",
+                     .parts = HSD_PART_TARGETS,
+                     .in_order = true,
+                     .context = l,
+                     .prepare = prepare_chunk,
+                     .visit = append_chunk};
     HSD_TRY(prepare(l) ? reserve_edges(l, (size_t)l->graph->top + 1, err) : hsd_fail_memory(err));
-    HSD_TRY(hsd_dump_scan_prepared(l->dump, &scan, prepare_chunk, err));
+    HSD_TRY(hsd_dump_scan(l->dump, &scan, err));
     hsd_narrow_store(&l->graph->first_edge, l->graph->top, &(uint32_t){(uint32_t)l->edges}, 1);
     describe_forms(l);
     if (!hsd_graph_bypass_indirections(l->graph))

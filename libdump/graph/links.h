@@ -34,4 +34,12 @@ HSD_HOT bool hsd_link_cursor_next(hsd_link_cursor *at)
 
 void hsd_links_of(const hsd_graph *graph, hsd_run objects, uint64_t *links);
 
+/* It is only a cache, so nothing is lost when memory runs out. */
+static inline void hsd_link_remember(hsd_map *known, uint64_t key, uint64_t meaning)
+{
+    uint64_t *value = key > UINT16_MAX ? hsd_map_insert(known, key) : NULL;
+    if (value)
+        *value = meaning;
+}
+
 #endif

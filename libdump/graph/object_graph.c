@@ -77,6 +77,21 @@ void hsd_graph_choose_forms(const hsd_graph *graph, const bool *is_wanted, uint6
     hsd_graph_split(graph, choose_forms, &(form_choice){graph, is_wanted, bits});
 }
 
+uint64_t *hsd_graph_objects_where(const hsd_graph *graph,
+                                  bool (*is_wanted)(const void *, const hsd_form *),
+                                  const void *context)
+{
+    size_t count = HSD_COUNT(&graph->forms, hsd_form);
+    HSD_SCOPED_FREE bool *verdicts = calloc(count + 1, sizeof *verdicts);
+    uint64_t *bits = verdicts ? hsd_graph_bits(graph) : NULL;
+    bool wants_any = false;
+    for (size_t i = 0; bits && i < count; i++)
+        wants_any |= verdicts[i] = is_wanted(context, &HSD_ITEMS(&graph->forms, hsd_form)[i]);
+    if (wants_any)
+        hsd_graph_choose_forms(graph, verdicts, bits);
+    return bits;
+}
+
 static void add_root(hsd_holder_search *search, hsd_root root)
 {
     if (hsd_bit(search->ordering.seen, root.id))

@@ -142,6 +142,10 @@ unsigned hsd_graph_split_count(const hsd_graph *graph);
 
 /* Sets the bit of each object whose form is wanted. */
 void hsd_graph_choose_forms(const hsd_graph *graph, const bool *is_wanted, uint64_t *bits);
+/* The same by a test, as new bits for free(); NULL when out of memory. */
+uint64_t *hsd_graph_objects_where(const hsd_graph *graph,
+                                  bool (*is_wanted)(const void *context, const hsd_form *form),
+                                  const void *context);
 
 /* These take objects, which `top` is not. */
 HSD_HOT uint32_t hsd_graph_form_index(const hsd_graph *graph, hsd_node object)

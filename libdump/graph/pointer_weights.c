@@ -5,6 +5,7 @@
 
 #include "libdump/closure/frames.h"
 #include "libdump/graph/order.h"
+#include "libdump/graph/sharing.h"
 
 #define SEVERAL_FRAMES UINT64_MAX
 
@@ -25,6 +26,7 @@ typedef struct {
     hsd_buffer links; /* of hsd_map_slot, sorted: a child of a stack, and a sibling that it holds */
     hsd_map claims;   /* 1 + a shared or linked child -> 1 + a frame, or SEVERAL_FRAMES */
     hsd_buffer pending; /* of hsd_node */
+    hsd_node *nearest;  /* for each node: the nearest child of a stack at or above it */
     hsd_loaded_object loaded;
 } weighing;
 
@@ -46,6 +48,7 @@ hsd_status hsd_pointer_retained_bytes(hsd_dump *dump, hsd_id source, hsd_id targ
 static void release_weighing(weighing *w)
 {
     free(w->stacks);
+    hsd_array_free(w->nearest);
     hsd_buffer_free(&w->links);
     hsd_map_free(&w->claims);
     hsd_buffer_free(&w->pending);
@@ -54,9 +57,9 @@ static void release_weighing(weighing *w)
 
 /* The child of `stack` that a node is under. Far below other stacks, which in practice are older
  * chunks of the same, it is given as the stack itself, and so is no frame's. */
-static hsd_node child_above(const weighing *w, const hsd_node *nearest, hsd_node node,
-                            hsd_node stack)
+static hsd_node child_above(const weighing *w, hsd_node node, hsd_node stack)
 {
+    const hsd_node *nearest = w->nearest;
     enum { MOST_NESTED_STACKS = 8 };
     for (int i = 0; i < MOST_NESTED_STACKS && nearest[node] != HSD_NO_NODE; i++) {
         hsd_node child = nearest[node];
@@ -66,33 +69,49 @@ static hsd_node child_above(const weighing *w, const hsd_node *nearest, hsd_node
     return stack;
 }
 
+static void find_nearest(void *context, unsigned index, hsd_lane lane)
+{
+    const weighing *w = context;
+    const hsd_tree tree = *w->tree;
+    const uint64_t *stacks = w->stacks;
+    hsd_node *nearest = w->nearest;
+    (void)index;
+    HSD_EACH_DOWNWARD (node, lane) {
+        hsd_node parent = hsd_tree_parent(&tree, node);
+        nearest[node] = hsd_bit(stacks, parent) ? node : nearest[parent];
+    }
+}
+
+/* Only a shared child can be held by a sibling. */
 static hsd_status link_siblings(weighing *w, hsd_error *err)
 {
     const hsd_graph *graph = w->tree->graph;
-    HSD_SCOPED_ARRAY hsd_node *nearest = hsd_node_array(graph, sizeof *nearest);
-    if (!nearest)
+    HSD_SCOPED_FREE uint64_t *children = hsd_graph_bits(graph);
+    HSD_SCOPED_FREE uint64_t *sources = hsd_graph_bits(graph);
+    hsd_node *nearest = w->nearest = hsd_node_array(graph, sizeof *nearest);
+    if (!children || !sources || !nearest)
         return hsd_fail_memory(err);
+    HSD_EACH_BIT (node, graph->shared.bits, graph->top)
+        if (hsd_bit(w->stacks, hsd_tree_parent(w->tree, node)))
+            hsd_bit_set(children, node);
+    hsd_mark_sources(graph, children, sources);
     nearest[graph->top] = HSD_NO_NODE;
-    HSD_EACH_BIT (constant, graph->constants, graph->static_count)
-        nearest[constant] = HSD_NO_NODE;
-    HSD_EACH_DOWNWARD (node, hsd_whole_order(graph)) {
-        hsd_node parent = hsd_tree_parent(w->tree, node);
-        nearest[node] = hsd_bit(w->stacks, parent) ? node : nearest[parent];
-    }
+    hsd_graph_pass_down(graph, &(hsd_pass){.work = find_nearest, .context = w});
     hsd_map_slot last = {0};
-    for (hsd_node node = 0; node < graph->top; node++)
+    HSD_EACH_BIT (node, sources, graph->top)
         for (hsd_nodes to = hsd_graph_successors(graph, node);
              nearest[node] != HSD_NO_NODE && to.at < to.end; to.at++) {
             hsd_node stack = hsd_tree_parent(w->tree, *to.at);
-            if (nearest[*to.at] != *to.at || stack == node)
+            if (!hsd_bit(children, *to.at) || stack == node)
                 continue;
-            hsd_map_slot link = {child_above(w, nearest, node, stack), *to.at};
+            hsd_map_slot link = {child_above(w, node, stack), *to.at};
             if (link.key == stack) /* links from far below a stack have keys of their own */
                 link.key += graph->top;
             if (link.key != link.value && (link.key != last.key || link.value != last.value))
                 hsd_buffer_put(&w->links, &link, sizeof link);
             last = link;
         }
+    hsd_array_free(HSD_TAKE(w->nearest));
     hsd_map_slots_sort(HSD_ITEMS(&w->links, hsd_map_slot), HSD_COUNT(&w->links, hsd_map_slot));
     return w->links.failed ? hsd_fail_memory(err) : HSD_OK;
 }
@@ -186,6 +205,12 @@ static hsd_status weigh_holder(weighing *w, hsd_dump *dump, hsd_node id, hsd_err
     return w->weights->holders.failed || w->pending.failed ? hsd_fail_memory(err) : HSD_OK;
 }
 
+static bool holds_frames(const void *dump, const hsd_form *form)
+{
+    hsd_closure_type type = hsd_dump_info(dump, form->shape)->table.type;
+    return type == HSD_TYPE_STACK || type == HSD_TYPE_AP_STACK || type == HSD_TYPE_CONTINUATION;
+}
+
 static hsd_status make_weights(hsd_dump *dump, void *value, hsd_error *err)
 {
     HSD_SCOPED(release_weighing) weighing w = {.weights = value};
@@ -193,13 +218,8 @@ static hsd_status make_weights(hsd_dump *dump, void *value, hsd_error *err)
         hsd_dump_check_memory_limit(dump, HSD_DOMINATOR_BYTES_PER_OBJECT + sizeof(hsd_node), err));
     HSD_TRY(hsd_dump_dominators(dump, err, &w.tree));
     const hsd_graph *graph = w.tree->graph;
-    if (!(w.stacks = hsd_graph_bits(graph)))
+    if (!(w.stacks = hsd_graph_objects_where(graph, holds_frames, dump)))
         return hsd_fail_memory(err);
-    for (hsd_node node = 0; node < graph->top; node++) {
-        hsd_closure_type type = hsd_graph_type(graph, node);
-        if (type == HSD_TYPE_STACK || type == HSD_TYPE_AP_STACK || type == HSD_TYPE_CONTINUATION)
-            hsd_bit_set(w.stacks, node);
-    }
     HSD_TRY(link_siblings(&w, err));
     HSD_EACH_BIT (node, w.stacks, graph->top)
         HSD_TRY(weigh_holder(&w, dump, node, err));

@@ -101,13 +101,17 @@ bool hsd_structure_continues(const hsd_structures *structures, hsd_structure str
 /* The queue that a variable is an end of, where that has been unpacked into its holder. */
 hsd_structure hsd_queue_at_variable(const hsd_structures *structures, hsd_node variable);
 
+static inline bool hsd_may_be_queue(const hsd_structures *structures, hsd_role role)
+{
+    return role == HSD_ROLE_VARIABLE && (structures->has_channels || structures->has_stm);
+}
+
 /* The structure that begins at an object, if no other continues there. */
 static inline hsd_structure hsd_structure_at(const hsd_structures *structures, hsd_node object)
 {
     const hsd_shape_traits *traits = hsd_traits_of(structures, object);
-    return traits->role == HSD_ROLE_VARIABLE && (structures->has_channels || structures->has_stm)
-               ? hsd_queue_at_variable(structures, object)
-               : traits->structure;
+    return hsd_may_be_queue(structures, traits->role) ? hsd_queue_at_variable(structures, object)
+                                                      : traits->structure;
 }
 
 /* Whether a field path names the edge: it is a record's, and does not stay inside its type. */

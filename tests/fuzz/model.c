@@ -28,7 +28,13 @@ bool fuzz_model_load(fuzz_model *model, const hsd_dump *dump)
     hsd_error err;
     uint64_t words = 0;
     *model = (fuzz_model){0};
-    if (hsd_dump_scan(dump, &(hsd_scan){"", HSD_PART_ALL, true, model, add_chunk}, &err) != HSD_OK)
+    if (hsd_dump_scan(dump,
+                      &(hsd_scan){.task = "",
+                                  .parts = HSD_PART_ALL,
+                                  .in_order = true,
+                                  .context = model,
+                                  .visit = add_chunk},
+                      &err) != HSD_OK)
         return false;
     for (hsd_id id = 0; id < HSD_COUNT(&model->objects, fuzz_object); id++) {
         if (fuzz_model_object(model, id)->first_word != words)

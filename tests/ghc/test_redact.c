@@ -110,7 +110,11 @@ static const findings *search(const char *path)
     hsd_error err;
     cr_assert_eq(hsd_dump_open(path, &(hsd_open_options){.threads = 1}, &err, &found->dump), HSD_OK,
                  "%s", err.text);
-    hsd_scan scan = {"searching", HSD_PART_ALL, true, found, search_chunk};
+    hsd_scan scan = {.task = "searching",
+                     .parts = HSD_PART_ALL,
+                     .in_order = true,
+                     .context = found,
+                     .visit = search_chunk};
     cr_assert_eq(hsd_dump_scan(found->dump, &scan, &err), HSD_OK, "%s", err.text);
     const hsd_container *container = &found->dump->container;
     for (size_t i = 0; i < HSD_COUNT(&container->sections, hsd_section); i++) {

@@ -66,7 +66,11 @@ static hsd_status prepare_eras(hsd_dump *dump, const hsd_census_options *options
         return b ? HSD_OK : hsd_fail_memory(err);
     biographer found = {.dump = dump, .era = hsd_dump_number(dump, "era")};
     if (found.era == HSD_UNKNOWN) {
-        hsd_scan scan = {"finding the era", HSD_PART_HEADERS, true, &found, find_latest_era};
+        hsd_scan scan = {.task = "finding the era",
+                         .parts = HSD_PART_HEADERS,
+                         .in_order = true,
+                         .context = &found,
+                         .visit = find_latest_era};
         found.era = 0;
         HSD_TRY(hsd_dump_scan(dump, &scan, err));
         if (!options->quiet)

@@ -71,7 +71,11 @@ hsd_status hsd_object_bands(hsd_dump *dump, const hsd_census *census, hsd_error 
         hsd_strings_index(&s.names, census->bands[i].name);
     if (!(s.bands = calloc(dump->stored_objects + 1, sizeof *s.bands)))
         return hsd_fail_memory(err);
-    hsd_scan scan = {"sorting into bands", s.by.parts, true, &s, sort_chunk};
+    hsd_scan scan = {.task = "sorting into bands",
+                     .parts = s.by.parts,
+                     .in_order = true,
+                     .context = &s,
+                     .visit = sort_chunk};
     HSD_TRY(hsd_dump_scan(dump, &scan, err));
     *out = HSD_TAKE(s.bands);
     return HSD_OK;

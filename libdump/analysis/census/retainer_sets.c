@@ -251,8 +251,13 @@ static hsd_status find(finder *f, hsd_error *err)
         !hsd_buffer_extend(&out->sets, (HSD_SET_MANY + 1) * sizeof(hsd_retainer_set)))
         return hsd_fail_memory(err);
     unsigned parts = HSD_PART_REFERENCES | (out->by_stack ? HSD_PART_HEADERS : 0);
-    HSD_TRY(
-        hsd_dump_scan(f->dump, &(hsd_scan){"finding retainers", parts, true, f, load_chunk}, err));
+    HSD_TRY(hsd_dump_scan(f->dump,
+                          &(hsd_scan){.task = "finding retainers",
+                                      .parts = parts,
+                                      .in_order = true,
+                                      .context = f,
+                                      .visit = load_chunk},
+                          err));
     f->first_edge[count] = (uint32_t)HSD_COUNT(&f->targets, uint32_t);
     return spread_from_roots(f, err);
 }

@@ -90,21 +90,10 @@ static hsd_status hash_outer_objects(void *context, unsigned worker, size_t chun
     return HSD_OK;
 }
 
-static bool choose_values(const hsd_graph *graph, uint64_t *bits)
+static bool is_value(const void *dump, const hsd_form *form)
 {
-    size_t count = HSD_COUNT(&graph->forms, hsd_form);
-    HSD_SCOPED_FREE bool *is_value = calloc(count + 1, sizeof *is_value);
-    if (!is_value)
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        const hsd_form *form = &HSD_ITEMS(&graph->forms, hsd_form)[i];
-        hsd_closure_type type = hsd_dump_info(graph->dump, form->shape)->table.type;
-        is_value[i] = form->words && (type == HSD_TYPE_ARR_WORDS || hsd_type_is_constructor(type));
-    }
-    hsd_graph_choose_forms(graph, is_value, bits);
-    for (size_t word = 0; word <= graph->top / 64; word++)
-        bits[word] &= graph->held[word];
-    return true;
+    hsd_closure_type type = hsd_dump_info(dump, form->shape)->table.type;
+    return form->words && (type == HSD_TYPE_ARR_WORDS || hsd_type_is_constructor(type));
 }
 
 typedef struct {
@@ -179,17 +168,24 @@ static hsd_status hash_structure(const hasher *state, hsd_error *err)
 hsd_status hsd_value_hashes_find(hsd_dump *dump, const hsd_graph *graph, hsd_error *err,
                                  hsd_value_hashes *out)
 {
-    *out = (hsd_value_hashes){hsd_node_array(graph, sizeof *out->hashes), hsd_graph_bits(graph),
-                              hsd_graph_bits(graph)};
+    *out =
+        (hsd_value_hashes){hsd_node_array(graph, sizeof *out->hashes),
+                           hsd_graph_objects_where(graph, is_value, dump), hsd_graph_bits(graph)};
     HSD_SCOPED_FREE bool *is_list_cell = calloc(hsd_dump_info_count(dump) + 1, sizeof(bool));
-    if (!out->hashes || !out->is_value || !out->is_list_tail || !is_list_cell ||
-        !choose_values(graph, out->is_value))
+    if (!out->hashes || !out->is_value || !out->is_list_tail || !is_list_cell)
         return hsd_fail_memory(err);
+    for (size_t word = 0; word <= graph->top / 64; word++)
+        out->is_value[word] &= graph->held[word];
     for (size_t shape = 0; shape < hsd_dump_info_count(dump); shape++)
         is_list_cell[shape] = hsd_constructor_is(hsd_dump_info(dump, shape), "GHC.Types.:");
     hasher state = {graph, out, is_list_cell, 0};
-    hsd_scan scan = {"hashing values", HSD_PART_DATA, true, &state, hash_outer_objects};
-    HSD_TRY(hsd_dump_scan_prepared(dump, &scan, hash_inner_objects, err));
+    hsd_scan scan = {.task = "hashing values",
+                     .parts = HSD_PART_DATA,
+                     .in_order = true,
+                     .context = &state,
+                     .prepare = hash_inner_objects,
+                     .visit = hash_outer_objects};
+    HSD_TRY(hsd_dump_scan(dump, &scan, err));
     return hash_structure(&state, err);
 }
 

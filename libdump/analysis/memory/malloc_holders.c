@@ -255,8 +255,13 @@ static hsd_status find_holders(hsd_dump *dump, void *holders, hsd_error *err)
     if (s.chunks->count == 0)
         return HSD_OK;
     HSD_TRY(prepare(&s, err));
-    HSD_TRY(hsd_dump_scan(
-        dump, &(hsd_scan){"finding addresses", HSD_PART_DATA, true, &s, note_objects}, err));
+    HSD_TRY(hsd_dump_scan(dump,
+                          &(hsd_scan){.task = "finding addresses",
+                                      .parts = HSD_PART_DATA,
+                                      .in_order = true,
+                                      .context = &s,
+                                      .visit = note_objects},
+                          err));
     match *matches = HSD_ITEMS(&s.matches, match);
     size_t kept = 0;
     for (size_t i = 0; i < HSD_COUNT(&s.matches, match); i++)

@@ -95,6 +95,16 @@ static hsd_status add_objects(void *context, unsigned worker, size_t chunk_index
     return HSD_OK;
 }
 
+static bool has_stack(void *context, const hsd_chunk *chunk)
+{
+    const join *state = context;
+    const hsd_info *infos = hsd_dump_info(state->dump, 0);
+    for (size_t i = 0; state->in_detail && i < chunk->fragment_count; i++)
+        if (infos[chunk->fragments[i].shape].table.type == HSD_TYPE_STACK)
+            return true;
+    return false;
+}
+
 hsd_status hsd_occupancy_measure(hsd_dump *dump, bool in_detail, hsd_error *err, hsd_occupancy *out)
 {
     join state = {dump, out, in_detail, 0};
@@ -102,8 +112,12 @@ hsd_status hsd_occupancy_measure(hsd_dump *dump, bool in_detail, hsd_error *err,
     HSD_TRY(hsd_dump_groups(dump, add_group, &state, err));
     if (out->groups.failed)
         return hsd_fail_memory(err);
-    hsd_scan scan = {"measuring blocks", in_detail ? HSD_PART_REFERENCES : 0, true, &state,
-                     add_objects};
+    hsd_scan scan = {.task = "measuring blocks",
+                     .parts = HSD_PART_REFERENCES,
+                     .in_order = true,
+                     .context = &state,
+                     .needs_parts = has_stack,
+                     .visit = add_objects};
     HSD_TRY(hsd_dump_scan(dump, &scan, err));
     return out->arrays.failed ? hsd_fail_memory(err) : HSD_OK;
 }

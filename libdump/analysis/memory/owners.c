@@ -7,9 +7,8 @@
 enum { MOST_CLIMBS = 3 };
 
 typedef struct {
-    hsd_id id;
-    uint32_t shape;
-    bool found, is_constructor;
+    uint64_t index : 38; /* in `wanted`, if it is a wrapper */
+    uint64_t shape : 24, found : 1, is_constructor : 1;
 } referrer;
 
 typedef struct {
@@ -55,24 +54,28 @@ static hsd_status list_sightings(void *context, unsigned worker, size_t chunk_in
                                  const hsd_chunk *chunk, hsd_error *err)
 {
     const search *state = context;
-    hsd_buffer *sightings = &state->sightings[worker];
+    const hsd_id_set wanted = state->wanted;
+    const uint8_t *classes = chunk->classes;
+    const uint64_t *words = chunk->words;
+    hsd_buffer sightings = state->sightings[worker];
     const hsd_fragment *fragment = chunk->fragments;
     (void)chunk_index;
-    sightings->size = 0;
-    for (size_t at = 0; at < chunk->word_count; at++) {
-        bool is_reference = chunk->classes[at] == HSD_WORD_REFERENCE;
-        hsd_id target = is_reference ? hsd_reference_id(chunk->words[at]) : 0;
-        if (!(is_reference & hsd_id_set_has(&state->wanted, target)))
+    sightings.size = 0;
+    for (size_t at = 0, count = chunk->word_count; at < count; at++) {
+        if (classes[at] != HSD_WORD_REFERENCE ||
+            !hsd_id_set_has(&wanted, hsd_reference_id(words[at])))
             continue;
         while (at >= fragment->first_word + fragment->word_count)
             fragment++;
+        hsd_id source = chunk->first_id + (hsd_id)(fragment - chunk->fragments);
         sighting seen = {
-            hsd_id_set_index(&state->wanted, target),
-            {chunk->first_id + (hsd_id)(fragment - chunk->fragments), fragment->shape, true,
+            hsd_id_set_index(&wanted, hsd_reference_id(words[at])),
+            {hsd_id_set_index(&wanted, source), fragment->shape, true,
              hsd_type_is_constructor(hsd_dump_info(state->dump, fragment->shape)->table.type)}};
-        hsd_buffer_put(sightings, &seen, sizeof seen);
+        hsd_buffer_put(&sightings, &seen, sizeof seen);
     }
-    return sightings->failed ? hsd_fail_memory(err) : HSD_OK;
+    state->sightings[worker] = sightings;
+    return sightings.failed ? hsd_fail_memory(err) : HSD_OK;
 }
 
 static hsd_status note_sightings(void *context, unsigned worker, size_t chunk_index,
@@ -103,25 +106,34 @@ static hsd_status find_referrers(hsd_dump *dump, const hsd_buffer *arrays, searc
     for (size_t shape = 0; shape < hsd_dump_info_count(dump); shape++)
         has_wrappers |= state->is_wrapper[shape] = hsd_names_foreign_pointer(&names[shape]);
     if (has_wrappers)
-        HSD_TRY(hsd_dump_scan(dump, &(hsd_scan){task, 0, true, state, note_wrappers}, err));
+        HSD_TRY(hsd_dump_scan(
+            dump,
+            &(hsd_scan){.task = task, .in_order = true, .context = state, .visit = note_wrappers},
+            err));
     for (size_t i = 0; i < HSD_COUNT(arrays, hsd_byte_array); i++)
         hsd_id_set_add(&state->wanted, HSD_ITEMS(arrays, hsd_byte_array)[i].id);
     hsd_id_set_seal(&state->wanted);
     if (!(state->referrers = calloc(state->wanted.count, sizeof *state->referrers)))
         return hsd_fail_memory(err);
-    hsd_scan scan = {task, HSD_PART_REFERENCES, true, state, note_sightings};
-    return hsd_dump_scan_prepared(dump, &scan, list_sightings, err);
+    hsd_scan scan = {.task = task,
+                     .parts = HSD_PART_REFERENCES,
+                     .in_order = true,
+                     .context = state,
+                     .prepare = list_sightings,
+                     .visit = note_sightings};
+    return hsd_dump_scan(dump, &scan, err);
 }
 
 static uint32_t owner_of(const search *state, hsd_id id)
 {
     uint32_t owner = HSD_NO_OWNER;
+    uint64_t index = hsd_id_set_index(&state->wanted, id);
     for (int i = 0; i < MOST_CLIMBS && (i == 0 || state->is_wrapper[owner]); i++) {
-        const referrer *known = &state->referrers[hsd_id_set_index(&state->wanted, id)];
+        const referrer *known = &state->referrers[index];
         if (!known->found)
             break;
         owner = known->shape;
-        id = known->id;
+        index = known->index;
     }
     return owner;
 }

@@ -3,7 +3,7 @@
 #include "libdump/graph/borrowed.h"
 #include "libdump/graph/dominators.h"
 #include "libdump/graph/field_paths.h"
-#include "libdump/graph/order.h"
+#include "libdump/graph/links.h"
 
 #include <stdlib.h>
 
@@ -16,6 +16,7 @@ typedef struct {
     hsd_map more_bytes;  /* 1 + a head -> what its parts retain that it does not dominate */
     hsd_map other_sides; /* 1 + a head -> the elements of the other pieces on its stack */
     hsd_buffer largest;  /* of hsd_map_slot: retained bytes, and a head times 256 plus its kind */
+    hsd_map marks[HSD_LANES]; /* a link and the kind of its holder -> an entry for `kinds` */
     uint64_t total_count;
 } listing;
 
@@ -27,6 +28,8 @@ static void release_listing(listing *l)
     hsd_map_free(&l->more_bytes);
     hsd_map_free(&l->other_sides);
     hsd_buffer_free(&l->largest);
+    for (size_t i = 0; i < HSD_LANES; i++)
+        hsd_map_free(&l->marks[i]);
 }
 
 static hsd_container_kind kind_of(const listing *l, hsd_node node)
@@ -34,26 +37,68 @@ static hsd_container_kind kind_of(const listing *l, hsd_node node)
     return (hsd_container_kind)(l->kinds[node] & ~IS_HEAD);
 }
 
-static void find_heads(listing *l)
+static uint8_t head_mark(hsd_container_kind kind)
 {
-    const hsd_structures *structures = l->structures;
+    return (uint8_t)(kind ? kind | IS_HEAD : 0);
+}
+
+static bool is_kind_in_doubt(const void *structures, const hsd_form *form)
+{
+    return !hsd_form_settles_container(structures, form);
+}
+
+static bool continues(const hsd_structures *structures, hsd_container_kind around, hsd_node object)
+{
     const hsd_graph *graph = structures->graph;
-    HSD_EACH_DOWNWARD (node, hsd_whole_order(graph)) {
-        hsd_node holder = graph->holder[node];
-        hsd_container_kind around = kind_of(l, holder);
-        hsd_role role = hsd_graph_role(graph, node);
-        if (role == HSD_ROLE_RECORD)
-            continue;
-        if (around &&
-            hsd_structure_continues(structures, around, hsd_slot_between(structures, holder, node),
-                                    hsd_graph_shape(graph, node))) {
-            l->kinds[node] = (uint8_t)around;
-        } else if (role == HSD_ROLE_CONTAINER || role == HSD_ROLE_ARRAY ||
-                   role == HSD_ROLE_VARIABLE || role == HSD_ROLE_RUNTIME) {
-            hsd_container_kind kind = hsd_container_at(structures, node);
-            l->kinds[node] = (uint8_t)(kind ? kind | IS_HEAD : 0);
+    return around &&
+           hsd_structure_continues(structures, around,
+                                   hsd_slot_between(structures, graph->holder[object], object),
+                                   hsd_graph_shape(graph, object));
+}
+
+/* What an object is by its link and the kind of its holder; 0 leaves it as it is. */
+static uint8_t mark_of(const hsd_structures *structures, hsd_container_kind around, hsd_node object)
+{
+    if (continues(structures, around, object))
+        return (uint8_t)around;
+    return hsd_form_settles_container(structures, hsd_graph_form(structures->graph, object))
+               ? head_mark(hsd_container_at(structures, object))
+               : 0;
+}
+
+static void mark_lane(void *context, unsigned index, hsd_lane lane)
+{
+    listing *l = context;
+    const hsd_node *holder = l->structures->graph->holder;
+    hsd_map *marks = &l->marks[index];
+    uint8_t *kinds = l->kinds;
+    for (hsd_link_cursor at = {.lane = lane}; hsd_link_cursor_next(&at);) {
+        hsd_links_of(l->structures->graph, at.run, at.links);
+        for (hsd_node node = at.run.first; node < at.run.end; node++) {
+            const hsd_container_kind around = kinds[holder[node]] & ~IS_HEAD;
+            const uint64_t key = at.links[node - at.run.first] + around;
+            const uint64_t *known = hsd_map_find(marks, key);
+            const uint8_t mark = known ? (uint8_t)*known : mark_of(l->structures, around, node);
+            if (!known)
+                hsd_link_remember(marks, key, mark);
+            kinds[node] = mark ? mark : kinds[node];
         }
     }
+}
+
+/* Objects that need a look at the source go first, since only one thread may read that. */
+static hsd_status find_heads(listing *l, hsd_error *err)
+{
+    const hsd_graph *graph = l->structures->graph;
+    HSD_SCOPED_FREE uint64_t *in_doubt =
+        hsd_graph_objects_where(graph, is_kind_in_doubt, l->structures);
+    if (!in_doubt || !(l->kinds = hsd_node_array(graph, 1)))
+        return hsd_fail_memory(err);
+    HSD_EACH_BIT (node, in_doubt, graph->top)
+        if (!hsd_graph_is_constant(graph, node))
+            l->kinds[node] = head_mark(hsd_container_at(l->structures, node));
+    hsd_graph_pass_down(graph, &(hsd_pass){.work = mark_lane, .context = l});
+    return HSD_OK;
 }
 
 static hsd_status add_to(hsd_map *sums, hsd_node head, uint64_t amount, hsd_error *err)
@@ -115,13 +160,18 @@ static void keep_largest(listing *l, size_t most)
         l->largest.size = most * sizeof(hsd_map_slot);
 }
 
+static hsd_node next_head(const uint8_t *kinds, hsd_node from, hsd_node limit)
+{
+    while (from < limit && !(kinds[from] & IS_HEAD))
+        from++;
+    return from;
+}
+
 static void rank_heads(listing *l, size_t most)
 {
     const hsd_graph *graph = l->structures->graph;
     uint64_t bar = 0;
-    for (hsd_node node = 0; node < graph->top && !l->largest.failed; node++) {
-        if (!(l->kinds[node] & IS_HEAD))
-            continue;
+    for (hsd_node node = 0; (node = next_head(l->kinds, node, graph->top)) < graph->top; node++) {
         hsd_nodes heads = hsd_container_heads(l->structures, kind_of(l, node), &node);
         uint64_t bytes = sum_of(&l->more_bytes, node);
         for (const hsd_node *head = heads.at; head < heads.end; head++)
@@ -129,9 +179,10 @@ static void rank_heads(listing *l, size_t most)
         if (bytes == 0 || (heads.at < heads.end && *heads.at != node))
             continue;
         l->total_count++;
-        hsd_buffer_put(&l->largest,
-                       &(hsd_map_slot){bytes, (uint64_t)node * KINDS + kind_of(l, node)},
-                       bytes > bar ? sizeof(hsd_map_slot) : 0);
+        if (bytes > bar)
+            hsd_buffer_put(&l->largest,
+                           &(hsd_map_slot){bytes, (uint64_t)node * KINDS + kind_of(l, node)},
+                           sizeof(hsd_map_slot));
         if (most && HSD_COUNT(&l->largest, hsd_map_slot) / 2 > most) {
             keep_largest(l, most);
             bar = HSD_ITEMS(&l->largest, hsd_map_slot)[most - 1].key;
@@ -145,9 +196,7 @@ static hsd_status rank(hsd_dump *dump, void *value, hsd_error *err)
     listing *l = value;
     HSD_TRY(hsd_dump_dominators(dump, err, &l->dominators));
     HSD_TRY(hsd_dump_borrowed(dump, err, &l->borrowed));
-    if (!(l->kinds = hsd_node_array(l->structures->graph, 1)))
-        return hsd_fail_memory(err);
-    find_heads(l);
+    HSD_TRY(find_heads(l, err));
     HSD_TRY(join_borrowed(l, err));
     rank_heads(l, l->most);
     return l->largest.failed ? hsd_fail_memory(err) : HSD_OK;

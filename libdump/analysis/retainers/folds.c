@@ -95,7 +95,7 @@ static bool is_ordinary(const folding *f, hsd_node parent, hsd_node object)
     hsd_role role = hsd_graph_role(graph, object);
     return parent != graph->top && object >= graph->static_count && object != f->start &&
            hsd_graph_bytes(graph, object) && hsd_graph_type(graph, object) != HSD_TYPE_TSO &&
-           !(role == HSD_ROLE_VARIABLE && (structures->has_channels || structures->has_stm)) &&
+           !hsd_may_be_queue(structures, role) &&
            !(hsd_role_is_link(role) && hsd_graph_type(graph, parent) == HSD_TYPE_STACK) &&
            !(parent != graph->holder[object] && f->borrowed && hsd_bit(f->borrowed, object));
 }

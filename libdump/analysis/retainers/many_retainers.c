@@ -75,8 +75,7 @@ static bool add_unknown(search *s, hsd_node parent, hsd_node node, known_step *s
     HSD_ITEMS(&s->tallies, tally)[step->tally].objects++;
     HSD_ITEMS(&s->tallies, tally)[step->tally].bytes += step->bytes;
     /* Whether a variable is the end of a queue depends on what it holds. */
-    if (!is_typical || (hsd_graph_role(graph, node) == HSD_ROLE_VARIABLE &&
-                        (structures->has_channels || structures->has_stm)))
+    if (!is_typical || hsd_may_be_queue(structures, hsd_graph_role(graph, node)))
         step->place = 0;
     return true;
 }

@@ -164,7 +164,11 @@ static hsd_status narrow_by_header(hsd_dump *dump, const hsd_retainer_query *que
         f.stack_fits[i] = centre_matches(stack->centre, query->cost_centre) ||
                           (stack->parent && f.stack_fits[stack->parent - f.all->stacks]);
     }
-    hsd_scan scan = {"choosing objects", HSD_PART_HEADERS, true, &f, narrow_chunk};
+    hsd_scan scan = {.task = "choosing objects",
+                     .parts = HSD_PART_HEADERS,
+                     .in_order = true,
+                     .context = &f,
+                     .visit = narrow_chunk};
     return hsd_dump_scan(dump, &scan, err);
 }
 

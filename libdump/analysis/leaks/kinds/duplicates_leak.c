@@ -61,11 +61,20 @@ static hsd_status hash_heaviest_way(hsd_hunt *hunt, hsd_node node, hsd_error *er
     return HSD_OK;
 }
 
-/* The byte array of that rank in a short depth-first search, or HSD_NO_NODE. */
-static hsd_node buffer_below(const hsd_graph *graph, hsd_node node, size_t rank)
+typedef struct {
+    hsd_node node;
+    hsd_node buffers[SAMPLED_BUFFERS]; /* the largest first, then HSD_NO_NODE */
+} sample;
+
+/* With the first byte arrays of a short depth-first search. A large one is the likeliest to differ,
+ * and large ones share few chunks. */
+static sample sample_of(const hsd_graph *graph, hsd_node node)
 {
     hsd_nodes stack[SEARCHED_OBJECTS + 1] = {{&node, &node + 1}};
-    for (size_t depth = 1, searched = 0; depth > 0 && searched < SEARCHED_OBJECTS;) {
+    sample found = {.node = node};
+    size_t count = 0;
+    for (size_t depth = 1, searched = 0;
+         depth > 0 && searched < SEARCHED_OBJECTS && count < SAMPLED_BUFFERS;) {
         hsd_nodes *left = &stack[depth - 1];
         if (left->at == left->end) {
             depth--;
@@ -73,12 +82,20 @@ static hsd_node buffer_below(const hsd_graph *graph, hsd_node node, size_t rank)
         }
         hsd_node next = *left->at++;
         searched++;
-        if (hsd_graph_type(graph, next) == HSD_TYPE_ARR_WORDS && rank-- == 0)
-            return next;
-        if (next >= graph->static_count && !has_identity(hsd_graph_role(graph, next)))
+        if (hsd_graph_type(graph, next) == HSD_TYPE_ARR_WORDS) {
+            size_t at = count++;
+            for (;
+                 at && hsd_graph_bytes(graph, found.buffers[at - 1]) < hsd_graph_bytes(graph, next);
+                 at--)
+                found.buffers[at] = found.buffers[at - 1];
+            found.buffers[at] = next;
+        } else if (next >= graph->static_count && !has_identity(hsd_graph_role(graph, next))) {
             stack[depth++] = hsd_graph_successors(graph, next);
+        }
     }
-    return HSD_NO_NODE;
+    while (count < SAMPLED_BUFFERS)
+        found.buffers[count++] = HSD_NO_NODE;
+    return found;
 }
 
 /* Many groups lead to the same buffers, and each reading may decode a chunk. */
@@ -111,27 +128,45 @@ static size_t keep_repeated(hsd_map_slot *samples, size_t *count)
     return repeats;
 }
 
-/* Copies weigh the same, which can be seen without reading them. Those that do are told apart by
- * their first buffers, one at a time, and then by their heaviest way. */
+/* What can be seen without reading: the weights of the value and of its buffers. */
+static uint64_t hash_sizes(const hsd_hunt *hunt, const sample *one)
+{
+    uint64_t hash = hsd_retained_bytes(hunt->holders, one->node);
+    for (size_t i = 0; i < SAMPLED_BUFFERS && one->buffers[i] != HSD_NO_NODE; i++)
+        hash = hsd_stack_hash_add(hash, hsd_graph_bytes(hunt->graph, one->buffers[i]));
+    return hash;
+}
+
+/* Samples of equal sizes are told apart by their buffers, one at a time, and then by their heaviest
+ * way. Each step reads by id, so that it decodes a chunk once. */
 static hsd_status seems_repeated(hsd_hunt *hunt, size_t index, hsd_map *buffer_hashes,
                                  hsd_error *err, bool *out)
 {
-    hsd_map_slot samples[SAMPLES];
+    const uint64_t entries = hsd_group_at(&hunt->fold, index)->entries;
+    sample samples[SAMPLES];
+    hsd_map_slot hashes[SAMPLES], reads[SAMPLES]; /* of samples, and of places in `hashes` */
     size_t count = 0;
-    for (hsd_node node = 0;
-         count < SAMPLES && (node = hsd_group_next_entry(hunt, index, node)) < hunt->graph->top;
-         node++, count++)
-        samples[count] = (hsd_map_slot){hsd_retained_bytes(hunt->holders, node), node};
+    for (hsd_node node = 0; count < SAMPLES && count < entries &&
+                            (node = hsd_group_next_entry(hunt, index, node)) < hunt->graph->top;
+         node++, count++) {
+        samples[count] = sample_of(hunt->graph, node);
+        hashes[count] = (hsd_map_slot){hash_sizes(hunt, &samples[count]), count};
+    }
     const size_t taken = count;
     for (size_t step = 0;; step++) {
-        *out = keep_repeated(samples, &count) * LEAST_REPEATED_SHARE >= taken;
+        *out = keep_repeated(hashes, &count) * LEAST_REPEATED_SHARE >= taken;
         if (!*out || step > SAMPLED_BUFFERS)
             return HSD_OK;
-        for (hsd_map_slot *sample = samples; sample < samples + count; sample++) {
-            hsd_node node = (hsd_node)sample->value;
-            HSD_TRY(step < SAMPLED_BUFFERS ? add_buffer(hunt, buffer_below(hunt->graph, node, step),
-                                                        buffer_hashes, err, &sample->key)
-                                           : hash_heaviest_way(hunt, node, err, &sample->key));
+        for (size_t i = 0; i < count; i++) {
+            const sample *one = &samples[hashes[i].value];
+            reads[i] = (hsd_map_slot){step < SAMPLED_BUFFERS ? one->buffers[step] : one->node, i};
+        }
+        hsd_map_slots_sort(reads, count);
+        for (const hsd_map_slot *read = reads; read < reads + count; read++) {
+            uint64_t *hash = &hashes[read->value].key;
+            HSD_TRY(step < SAMPLED_BUFFERS
+                        ? add_buffer(hunt, (hsd_node)read->key, buffer_hashes, err, hash)
+                        : hash_heaviest_way(hunt, (hsd_node)read->key, err, hash));
         }
     }
 }
@@ -202,6 +237,7 @@ static hsd_status find(hsd_hunt *hunt, hsd_error *err)
         HSD_TRY(claim_copies(hunt, index, &values, err));
         is_done[index] = hunt->finding_count > claimed;
     }
+    hsd_dump_drop_cached_chunks(hunt->dump);
     return HSD_OK;
 }
 

@@ -4,6 +4,7 @@
 #include "libdump/analysis/memory/owners.h"
 #include "libdump/closure/view.h"
 #include "libdump/dump/scan.h"
+#include "libdump/graph/edge_batch.h"
 
 #include <stdlib.h>
 
@@ -42,28 +43,41 @@ static hsd_status add_lead(slice_search *search, hsd_node node, size_t index, hs
     return HSD_OK;
 }
 
+static bool is_large_array(const void *dump, const hsd_form *form)
+{
+    return form->words >= LEAST_BUFFER_BYTES / HSD_WORD_BYTES &&
+           hsd_dump_info(dump, form->shape)->table.type == HSD_TYPE_ARR_WORDS;
+}
+
 static hsd_status list_buffers(slice_search *search, hsd_error *err, uint64_t *total_bytes)
 {
     const hsd_graph *graph = search->graph;
-    for (hsd_node node = graph->static_count; node < graph->top; node++) {
-        uint64_t bytes = hsd_graph_bytes(graph, node);
-        if (bytes < LEAST_BUFFER_BYTES || hsd_graph_type(graph, node) != HSD_TYPE_ARR_WORDS)
-            continue;
+    HSD_SCOPED_FREE uint64_t *arrays = hsd_graph_objects_where(graph, is_large_array, graph->dump);
+    if (!arrays)
+        return hsd_fail_memory(err);
+    HSD_EACH_BIT (node, arrays, graph->top) {
         HSD_TRY(add_lead(search, node, HSD_COUNT(&search->buffers, buffer), err));
         hsd_buffer_put(&search->buffers, &(buffer){.node = node}, sizeof(buffer));
-        *total_bytes += bytes;
+        *total_bytes += hsd_graph_bytes(graph, node);
     }
     return search->buffers.failed ? hsd_fail_memory(err) : HSD_OK;
+}
+
+static bool is_wrapper(const void *names, const hsd_form *form)
+{
+    return hsd_names_foreign_pointer((const hsd_names *)names + form->shape);
 }
 
 static hsd_status list_wrappers(slice_search *search, const hsd_names *names, hsd_error *err)
 {
     const hsd_graph *graph = search->graph;
-    for (hsd_node node = graph->static_count; node < graph->top; node++) {
+    HSD_SCOPED_FREE uint64_t *wrappers = hsd_graph_objects_where(graph, is_wrapper, names);
+    if (!wrappers)
+        return hsd_fail_memory(err);
+    HSD_EACH_BIT (node, wrappers, graph->top) {
         hsd_nodes next = hsd_graph_successors(graph, node);
         const buffer *found = next.at < next.end ? buffer_behind(search, *next.at) : NULL;
-        if (found && found->node == *next.at &&
-            hsd_names_foreign_pointer(&names[hsd_graph_shape(graph, node)]))
+        if (found && found->node == *next.at && node >= graph->static_count)
             HSD_TRY(
                 add_lead(search, node, (size_t)(found - HSD_ITEMS(&search->buffers, buffer)), err));
     }
@@ -77,22 +91,46 @@ static bool only_few_slices_hold(const hsd_graph *graph, const buffer *one)
            2 * one->slices * graph->dump->layout.bytes_payload <= hsd_graph_bytes(graph, one->node);
 }
 
+static void add_holders(buffer *held, buffer seen)
+{
+    if (held && seen.has_other_holder)
+        __atomic_store_n(&held->has_other_holder, true, __ATOMIC_RELAXED);
+    if (held)
+        __atomic_fetch_add(&held->slices, seen.slices, __ATOMIC_RELAXED);
+}
+
+/* Neighbours mostly point into one buffer, so its sums are kept at hand. */
+static void count_holders(void *context, unsigned worker, hsd_run nodes)
+{
+    const slice_search *search = context;
+    const hsd_graph *graph = search->graph;
+    buffer seen = {.node = HSD_NO_NODE};
+    (void)worker;
+    for (hsd_edge_batch batch = {.next = nodes.first};
+         hsd_batch_from_ids(graph, nodes.end, &batch);)
+        for (size_t i = 0; i < batch.count; i++) {
+            const hsd_node source = batch.sources[i], target = batch.targets[i];
+            if (!hsd_bit(search->leads, target) || hsd_bit(search->leads, source))
+                continue;
+            if (target != seen.node) {
+                add_holders(buffer_behind(search, seen.node), seen);
+                seen = (buffer){.node = target};
+            }
+            if (source < graph->top && search->units[hsd_graph_shape(graph, source)])
+                seen.slices++;
+            else
+                seen.has_other_holder = true;
+        }
+    add_holders(buffer_behind(search, seen.node), seen);
+}
+
 /* Returns the bytes of the buffers that only a few slices hold. */
 static uint64_t sort_holders(slice_search *search)
 {
     const hsd_graph *graph = search->graph;
     uint64_t bytes = 0;
-    for (hsd_node node = 0; node <= graph->top; node++) {
-        for (hsd_nodes next = hsd_graph_successors(graph, node); next.at < next.end; next.at++) {
-            buffer *found = buffer_behind(search, *next.at);
-            if (!found || hsd_bit(search->leads, node))
-                continue;
-            if (node < graph->top && search->units[hsd_graph_shape(graph, node)])
-                found->slices++;
-            else
-                found->has_other_holder = true;
-        }
-    }
+    hsd_graph_split(graph, count_holders, search);
+    count_holders(search, 0, (hsd_run){graph->top, graph->top + 1});
     for (size_t i = 0; i < HSD_COUNT(&search->buffers, buffer); i++) {
         const buffer *one = &HSD_ITEMS(&search->buffers, buffer)[i];
         bytes += only_few_slices_hold(graph, one) ? hsd_graph_bytes(graph, one->node) : 0;
@@ -176,7 +214,11 @@ static hsd_status find(hsd_hunt *hunt, hsd_error *err)
         hsd_dump_warn(dump, "it is redacted, so slices that keep large buffers cannot be found");
         return HSD_OK;
     }
-    hsd_scan scan = {"measuring slices", HSD_PART_DATA, true, &search, add_lengths};
+    hsd_scan scan = {.task = "measuring slices",
+                     .parts = HSD_PART_DATA,
+                     .in_order = true,
+                     .context = &search,
+                     .visit = add_lengths};
     HSD_TRY(hsd_dump_scan(dump, &scan, err));
     claim_sliced(hunt, &search);
     return HSD_OK;
