@@ -242,6 +242,8 @@ _Static_assert(2 * HSD_COLUMN_STATES + HSD_FIXED_MAX_WORDS < 1 << COLUMN_BITS, "
 /* Adding this gives the next word, in the next column. */
 #define NEXT_POINTER ((uint64_t)1 << COLUMN_BITS | 1)
 
+typedef uint64_t two_words __attribute__((vector_size(2 * sizeof(uint64_t))));
+
 static inline uint64_t listed_pointer(size_t fragment, uint64_t word, uint32_t column)
 {
     return ((uint64_t)fragment << PLACE_BITS | word) << COLUMN_BITS | column;
@@ -379,8 +381,10 @@ HSD_HOT void get_pointers(hsd_decoder *decoder, hsd_chunk *chunk, bool as_target
             else
                 hsd_shape_classes(shape, header_words, classes + first);
         }
-        for (uint32_t k = 0; k < FEW_POINTERS; k++)
-            decoder->listed[listed + k] = pointer + k * NEXT_POINTER;
+        for (uint64_t k = 0; k < FEW_POINTERS; k += 2) {
+            two_words pair = pointer + (two_words){k * NEXT_POINTER, (k + 1) * NEXT_POINTER};
+            memcpy(decoder->listed + listed + k, &pair, sizeof pair);
+        }
         for (uint32_t k = FEW_POINTERS; k < pointer_count; k++)
             decoder->listed[listed + k] = pointer + k * NEXT_POINTER;
         listed += pointer_count;

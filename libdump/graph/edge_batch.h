@@ -23,10 +23,10 @@ bool hsd_batch_from_list(const hsd_graph *graph, const hsd_node *nodes, size_t e
 
 /* For a list that is a queue: whether it pays to drop what is done, so that the queue touches
  * little more memory than its longest level. */
-static inline bool hsd_batch_has_long_past(const hsd_edge_batch *batch, size_t end)
+static inline bool hsd_queue_has_long_past(size_t next, size_t end)
 {
     enum { LEAST_DROPPED = 1 << 16 };
-    return batch->next >= LEAST_DROPPED && batch->next >= end - batch->next;
+    return next >= LEAST_DROPPED && next >= end - next;
 }
 
 #endif

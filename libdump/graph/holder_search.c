@@ -196,7 +196,7 @@ static void make_offers(hsd_holder_search *search)
         rank_edges(search, ranked, end);
         ranked = end;
         follow_edges(search);
-        if (hsd_batch_has_long_past(batch, search->queue_length)) {
+        if (hsd_queue_has_long_past(batch->next, search->queue_length)) {
             search->queue_length -= batch->next;
             memcpy(search->queue, search->queue + batch->next,
                    search->queue_length * sizeof *search->queue);

@@ -10,6 +10,22 @@
  * closures have none, since each is a case of its own. Nothing that is added to this is a link. */
 enum { HSD_NO_LINK };
 
+static inline bool hsd_is_link(uint64_t key)
+{
+    return key > UINT16_MAX;
+}
+
+/* Takes the indices of the two forms. A map's hash hardly depends on the upper bits, so the lower
+ * ones get some of each. */
+HSD_HOT uint64_t hsd_link(uint64_t above, uint64_t edge, uint64_t own)
+{
+    enum { FORM_BITS = 19, EDGE_BITS = 9, SPARE_BITS = 16 };
+    _Static_assert(HSD_FIXED_MAX_WORDS < 1 << EDGE_BITS, "an edge that has a slot must fit");
+    const uint64_t slot = (above << EDGE_BITS) + edge + 1;
+    return (above | own) >> FORM_BITS ? HSD_NO_LINK
+                                      : ((slot << FORM_BITS) + slot + own) << SPARE_BITS;
+}
+
 enum { HSD_LINKED_NODES = 256 };
 
 /* Goes down a lane, a few nodes at a time. Start with all zeroes but `lane`. */
@@ -37,7 +53,7 @@ void hsd_links_of(const hsd_graph *graph, hsd_run objects, uint64_t *links);
 /* It is only a cache, so nothing is lost when memory runs out. */
 static inline void hsd_link_remember(hsd_map *known, uint64_t key, uint64_t meaning)
 {
-    uint64_t *value = key > UINT16_MAX ? hsd_map_insert(known, key) : NULL;
+    uint64_t *value = hsd_is_link(key) ? hsd_map_insert(known, key) : NULL;
     if (value)
         *value = meaning;
 }

@@ -51,7 +51,7 @@ static hsd_status search_graph(search s, hsd_error *err, hsd_shortest_paths *out
     for (hsd_edge_batch batch = {0};
          s.wanted_count && hsd_batch_from_list(graph, queue, s.length, &batch);) {
         follow_edges(&s, &batch);
-        if (hsd_batch_has_long_past(&batch, s.length)) {
+        if (hsd_queue_has_long_past(batch.next, s.length)) {
             memcpy(queue, queue + batch.next, (s.length -= batch.next) * sizeof *queue);
             batch.next = 0;
         }

@@ -1,7 +1,7 @@
 #include "libdump/analysis/retainers/many_retainers.h"
 
 #include "hsdump/text.h"
-#include "libdump/analysis/retainers/folded_tree.h"
+#include "libdump/analysis/retainers/path_tallies.h"
 #include "libdump/analysis/retainers/selection.h"
 #include "libdump/graph/field_paths.h"
 #include "libdump/graph/shortest_paths.h"
@@ -9,25 +9,10 @@
 #include <stdlib.h>
 
 /* The pointers that following all the paths may look at. */
-enum { WORK_PER_OBJECT = 2, LEAST_WORK = 4 << 20, NODES_BETWEEN_REPORTS = 1 << 20 };
-enum { KNOWN_STEP_BITS = 12 };
+enum { WORK_PER_OBJECT = 2, LEAST_WORK = 4 << 20 };
 
-/* The objects of one shape in one group of the fold, or of all the shapes of a name. */
-typedef struct {
-    hsd_node nearest;
-    uint32_t shape;
-    hsd_group_index group;
-    uint64_t objects, bytes;
-} tally;
-
-/* Most objects are like an earlier one: of its form, in the same slot of a parent of the same form
- * and group. */
-typedef struct {
-    uint64_t forms, place; /* a slot and the parent's group; 0 if no other may go by this */
-    uint64_t bytes;
-    uint32_t tally, waiting;
-    hsd_group_index group;
-} known_step;
+/* Those of one shape, or of all the shapes of a name. */
+typedef hsd_path_tally tally;
 
 typedef struct {
     const hsd_graph *graph;
@@ -35,7 +20,6 @@ typedef struct {
     hsd_folded_tree fold;
     hsd_field_paths fields;
     hsd_buffer tallies; /* the nearest first */
-    hsd_map places;     /* 1 + a shape and a group -> 1 + its tally */
     int64_t work_left;
 } search;
 
@@ -44,106 +28,6 @@ static void release_search(search *s)
     hsd_folded_tree_free(&s->fold);
     hsd_field_paths_free(&s->fields);
     hsd_buffer_free(&s->tallies);
-    hsd_map_free(&s->places);
-}
-
-/* Adds an object that is unlike those before it, and says what becomes of it. False when out of
- * memory. */
-static bool add_unknown(search *s, hsd_node parent, hsd_node node, known_step *step)
-{
-    const hsd_graph *graph = s->graph;
-    const hsd_structures *structures = s->fold.structures;
-    hsd_group_index above = parent == graph->top ? hsd_folded_tree_for_root(&s->fold, node, 1)
-                                                 : s->fold.group_of[parent];
-    bool is_typical =
-        hsd_folded_tree_add(&s->fold, above, hsd_slot_between(structures, parent, node), node, 1);
-    if (node < graph->static_count) {
-        step->place = 0;
-        return true;
-    }
-    tally fresh = {node, hsd_graph_shape(graph, node), s->fold.group_of[node], 0, 0};
-    uint64_t *place = hsd_map_insert(&s->places, ((uint64_t)fresh.shape << 16 | fresh.group) + 1);
-    if (place && !*place) {
-        hsd_buffer_put(&s->tallies, &fresh, sizeof fresh);
-        *place = HSD_COUNT(&s->tallies, tally);
-    }
-    if (!place || s->tallies.failed)
-        return false;
-    step->tally = (uint32_t)*place - 1;
-    step->group = fresh.group;
-    step->bytes = hsd_graph_bytes(graph, node);
-    HSD_ITEMS(&s->tallies, tally)[step->tally].objects++;
-    HSD_ITEMS(&s->tallies, tally)[step->tally].bytes += step->bytes;
-    /* Whether a variable is the end of a queue depends on what it holds. */
-    if (!is_typical || hsd_may_be_queue(structures, hsd_graph_role(graph, node)))
-        step->place = 0;
-    return true;
-}
-
-/* Sums up the objects that took a step since it was last called. */
-static void settle(search *s, known_step *step)
-{
-    if (step->waiting == 0)
-        return;
-    tally *sum = &HSD_ITEMS(&s->tallies, tally)[step->tally];
-    sum->objects += step->waiting;
-    sum->bytes += step->waiting * step->bytes;
-    if (step->group > (hsd_group_index)step->place)
-        hsd_group_at(&s->fold, step->group)->entered_weight += step->waiting;
-    step->waiting = 0;
-}
-
-/* Breadth first, as hsd_nearest_first goes, so that each tally gets the same example. */
-static hsd_status tally_all(hsd_dump *dump, search *s, hsd_error *err)
-{
-    const hsd_graph graph = *s->graph;
-    HSD_SCOPED_FREE uint64_t *listed = hsd_graph_bits(&graph);
-    HSD_SCOPED_FREE known_step *steps = calloc(1 << KNOWN_STEP_BITS, sizeof *steps);
-    HSD_SCOPED_ARRAY hsd_node *queue = hsd_node_array(&graph, sizeof *queue);
-    hsd_group_index *group_of = s->fold.group_of;
-    if (!listed || !steps || !queue)
-        return hsd_fail_memory(err);
-    queue[0] = graph.top;
-    for (size_t next = 0, length = 1; next < length; next++) {
-        hsd_node parent = queue[next];
-        if (next % NODES_BETWEEN_REPORTS == 0)
-            hsd_dump_progress(dump, "grouping paths", next, graph.top + 1);
-        hsd_graph_prefetch(&graph, queue, next, length);
-        hsd_nodes to = hsd_graph_successors(&graph, parent);
-        if (to.at == to.end)
-            continue;
-        uint64_t form = next ? hsd_graph_form_index(&graph, parent) : 0, above = group_of[parent];
-        size_t slots = HSD_ITEMS(&graph.forms, hsd_form)[form].slot_count;
-        for (size_t edge = 0; to.at < to.end; to.at++, edge += edge < slots) {
-            hsd_node node = *to.at;
-            if (node == parent)
-                continue;
-            if (hsd_graph_is_shared(&graph, node)) {
-                if (hsd_bit(listed, node) || hsd_tree_parent(&s->shortest->tree, node) != parent)
-                    continue;
-                hsd_bit_set(listed, node);
-            }
-            queue[length++] = node;
-            uint64_t forms = form << 32 | hsd_graph_form_index(&graph, node);
-            uint64_t place = next ? edge << 16 | above : 0;
-            known_step *step =
-                &steps[(forms + (place << 12)) * 0x9e3779b97f4a7c15u >> (64 - KNOWN_STEP_BITS)];
-            if (step->forms == forms && step->place == place && place &&
-                node >= graph.static_count) {
-                group_of[node] = step->group;
-                step->waiting++;
-                continue;
-            }
-            settle(s, step);
-            *step = (known_step){.forms = forms, .place = place};
-            if (!add_unknown(s, parent, node, step))
-                return hsd_fail_memory(err);
-        }
-    }
-    for (size_t i = 0; i < 1 << KNOWN_STEP_BITS; i++)
-        settle(s, &steps[i]);
-    hsd_dump_progress(dump, "grouping paths", 1, 1);
-    return s->fold.failed ? hsd_fail_memory(err) : HSD_OK;
 }
 
 static int most_bytes_first(const void *left, const void *right)
@@ -274,7 +158,7 @@ hsd_status hsd_many_retainers_find(hsd_dump *dump, const hsd_many_targets *quest
     s.graph = s.shortest->tree.graph;
     s.fields = (hsd_field_paths){.structures = s.fold.structures, .tree = s.shortest->tree};
     s.work_left = LEAST_WORK + WORK_PER_OBJECT * (int64_t)s.graph->top;
-    HSD_TRY(tally_all(dump, &s, err));
+    HSD_TRY(hsd_tally_paths(&s.shortest->tree, &s.fold, err, &s.tallies));
     HSD_TRY(find_nodes(dump, &s, question, err, nodes));
     for (size_t i = 0; i < question->count; i++) {
         HSD_SCOPED(hsd_buffer_free) hsd_buffer chosen = {0};
