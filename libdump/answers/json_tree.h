@@ -3,6 +3,7 @@
 #ifndef HSD_ANSWERS_JSON_TREE_H
 #define HSD_ANSWERS_JSON_TREE_H
 
+#include "libdump/analysis/census/key.h"
 #include "libdump/analysis/memory/resident.h"
 #include "libdump/answers/answers.h"
 #include "libdump/graph/containers.h"
@@ -64,7 +65,5 @@ bool hsd_can_weigh(hsd_dump *dump, bool with_frames);
 /* Adds the first `most` frames of a closure, with their slots, if it has any. */
 hsd_status hsd_json_add_frames(hsd_dump *dump, hsd_id id, uint64_t most, bool with_retained,
                                hsd_error *err, json_t **object);
-
-HSD_DEFINE_SCOPED(hsd_census, hsd_census_free)
 
 #endif

@@ -117,22 +117,12 @@ static void number_subtrees(const numbering *n)
                 if (hsd_id_set_has(&n->members, node))
                     end[place_of_parent(n, node)] += ++end[place_of(n, node)];
     end[place_of(n, graph->top)] = 1;
-    for (hsd_lane left = hsd_whole_order(graph); hsd_lane_take_first(&left);)
-        for (hsd_node node = left.run.first;
-             (node = hsd_next_bit(n->members.bits, node, left.run.end)) < left.run.end; node++) {
-            size_t own = place_of(n, node), parent = place_of_parent(n, node);
-            first[own] = end[parent];
-            end[parent] += end[own];
-            end[own] = first[own] + 1;
-        }
-}
-
-static void add_with_dominators(numbering *n, const uint64_t *bits)
-{
-    HSD_EACH_BIT (node, bits, n->tree->graph->top + 1)
-        for (hsd_node at = node; !hsd_id_set_has(&n->members, at);
-             at = hsd_tree_parent(n->tree, at))
-            hsd_id_set_add(&n->members, at);
+    HSD_EACH_BIT_DOWNWARD (node, n->members.bits, graph) {
+        size_t own = place_of(n, node), parent = place_of_parent(n, node);
+        first[own] = end[parent];
+        end[parent] += end[own];
+        end[own] = first[own] + 1;
+    }
 }
 
 typedef struct {
@@ -161,8 +151,8 @@ static hsd_status find_solely_held(hsd_dump *dump, void *value, hsd_error *err)
             hsd_bit_clear(held->bits, node);
     hsd_mark_sources(graph, in_doubt, sources);
     hsd_bit_set(sources, graph->top);
-    add_with_dominators(&n, sources);
-    add_with_dominators(&n, in_doubt);
+    hsd_tree_add_with_ancestors(n.tree, sources, &n.members);
+    hsd_tree_add_with_ancestors(n.tree, in_doubt, &n.members);
     hsd_id_set_seal(&n.members);
     if (!(n.first = hsd_array_new(dump, n.members.count * sizeof *n.first)) ||
         !(n.end = hsd_array_new(dump, n.members.count * sizeof *n.end)))

@@ -45,9 +45,9 @@ bool hsd_graph_bypass_indirections(hsd_graph *graph)
         lowest = node < lowest ? node : lowest;
         highest = node;
     }
-    hsd_id_set_seal(&graph->indirections);
     if (lowest == HSD_NO_NODE)
         return true;
+    hsd_id_set_seal(&graph->indirections);
     if (!(graph->values = calloc(graph->indirections.count + 1, sizeof *graph->values)))
         return false;
     HSD_EACH_BIT (node, graph->indirections.bits, graph->top)

@@ -137,6 +137,14 @@ void *hsd_array_grow(const hsd_dump *dump, void *array, size_t bytes)
     return start + 1;
 }
 
+void hsd_array_drop_tail(void *array, size_t bytes)
+{
+    header *start = header_of(array);
+    size_t kept = with_header(bytes > LEAST_MAPPED_BYTES ? bytes : LEAST_MAPPED_BYTES);
+    if (kept < start->bytes && munmap((char *)start + kept, start->bytes - kept) == 0)
+        start->bytes = kept;
+}
+
 void hsd_array_free(void *array)
 {
     if (!array || !header_of(array)->bytes)

@@ -15,6 +15,8 @@ hsd_status hsd_arrays_spill(hsd_dump *dump, const char *neighbour, hsd_error *er
 void *hsd_array_new(const hsd_dump *dump, size_t bytes);
 /* As realloc, for growing. */
 void *hsd_array_grow(const hsd_dump *dump, void *array, size_t bytes);
+/* Gives back the memory of what lies past so many bytes, which is not used again. */
+void hsd_array_drop_tail(void *array, size_t bytes);
 void hsd_array_free(void *array);
 
 static inline void hsd_array_free_scoped(void *variable)

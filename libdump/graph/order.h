@@ -60,6 +60,11 @@ HSD_HOT bool hsd_lane_take_last(hsd_lane *lane)
 #define HSD_EACH_UPWARD(node, lane)                                        \
     for (hsd_lane node##_left = (lane); hsd_lane_take_last(&node##_left);) \
         for (hsd_node node = node##_left.run.end; node-- > node##_left.run.first;)
+/* Only the nodes whose bits are set, which is quick where they are few. */
+#define HSD_EACH_BIT_DOWNWARD(node, bits, graph)                                            \
+    for (hsd_lane node##_left = hsd_whole_order(graph); hsd_lane_take_first(&node##_left);) \
+        for (hsd_node node = node##_left.run.first;                                         \
+             (node = hsd_next_bit(bits, node, node##_left.run.end)) < node##_left.run.end; node++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 typedef struct {

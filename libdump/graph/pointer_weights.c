@@ -25,8 +25,9 @@ typedef struct {
     uint64_t *stacks; /* a bit for each holder of frames */
     hsd_buffer links; /* of hsd_map_slot, sorted: a child of a stack, and a sibling that it holds */
     hsd_map claims;   /* 1 + a shared or linked child -> 1 + a frame, or SEVERAL_FRAMES */
-    hsd_buffer pending; /* of hsd_node */
-    hsd_node *nearest;  /* for each node: the nearest child of a stack at or above it */
+    hsd_buffer pending;     /* of hsd_node */
+    hsd_id_set above_links; /* their sources, and all that dominates those */
+    hsd_node *nearest;      /* for each of these: the nearest child of a stack at or above it */
     hsd_loaded_object loaded;
 } weighing;
 
@@ -48,6 +49,7 @@ hsd_status hsd_pointer_retained_bytes(hsd_dump *dump, hsd_id source, hsd_id targ
 static void release_weighing(weighing *w)
 {
     free(w->stacks);
+    hsd_id_set_free(&w->above_links);
     hsd_array_free(w->nearest);
     hsd_buffer_free(&w->links);
     hsd_map_free(&w->claims);
@@ -55,31 +57,40 @@ static void release_weighing(weighing *w)
     hsd_loaded_object_free(&w->loaded);
 }
 
+static hsd_node *nearest_to(const weighing *w, hsd_node node)
+{
+    return &w->nearest[hsd_id_set_index(&w->above_links, node)];
+}
+
 /* The child of `stack` that a node is under. Far below other stacks, which in practice are older
  * chunks of the same, it is given as the stack itself, and so is no frame's. */
 static hsd_node child_above(const weighing *w, hsd_node node, hsd_node stack)
 {
-    const hsd_node *nearest = w->nearest;
     enum { MOST_NESTED_STACKS = 8 };
-    for (int i = 0; i < MOST_NESTED_STACKS && nearest[node] != HSD_NO_NODE; i++) {
-        hsd_node child = nearest[node];
+    for (int i = 0; i < MOST_NESTED_STACKS && *nearest_to(w, node) != HSD_NO_NODE; i++) {
+        hsd_node child = *nearest_to(w, node);
         if ((node = hsd_tree_parent(w->tree, child)) == stack)
             return child;
     }
     return stack;
 }
 
-static void find_nearest(void *context, unsigned index, hsd_lane lane)
+static bool find_nearest(weighing *w, const uint64_t *sources)
 {
-    const weighing *w = context;
-    const hsd_tree tree = *w->tree;
-    const uint64_t *stacks = w->stacks;
-    hsd_node *nearest = w->nearest;
-    (void)index;
-    HSD_EACH_DOWNWARD (node, lane) {
-        hsd_node parent = hsd_tree_parent(&tree, node);
-        nearest[node] = hsd_bit(stacks, parent) ? node : nearest[parent];
+    const hsd_graph *graph = w->tree->graph;
+    if (!hsd_id_set_init(&w->above_links, graph->top))
+        return false;
+    hsd_id_set_add(&w->above_links, graph->top);
+    hsd_tree_add_with_ancestors(w->tree, sources, &w->above_links);
+    hsd_id_set_seal(&w->above_links);
+    if (!(w->nearest = hsd_array_new(graph->dump, w->above_links.count * sizeof *w->nearest)))
+        return false;
+    *nearest_to(w, graph->top) = HSD_NO_NODE;
+    HSD_EACH_BIT_DOWNWARD (node, w->above_links.bits, graph) {
+        hsd_node parent = hsd_tree_parent(w->tree, node);
+        *nearest_to(w, node) = hsd_bit(w->stacks, parent) ? node : *nearest_to(w, parent);
     }
+    return true;
 }
 
 /* Only a shared child can be held by a sibling. */
@@ -88,19 +99,18 @@ static hsd_status link_siblings(weighing *w, hsd_error *err)
     const hsd_graph *graph = w->tree->graph;
     HSD_SCOPED_FREE uint64_t *children = hsd_graph_bits(graph);
     HSD_SCOPED_FREE uint64_t *sources = hsd_graph_bits(graph);
-    hsd_node *nearest = w->nearest = hsd_node_array(graph, sizeof *nearest);
-    if (!children || !sources || !nearest)
+    if (!children || !sources)
         return hsd_fail_memory(err);
     HSD_EACH_BIT (node, graph->shared.bits, graph->top)
         if (hsd_bit(w->stacks, hsd_tree_parent(w->tree, node)))
             hsd_bit_set(children, node);
     hsd_mark_sources(graph, children, sources);
-    nearest[graph->top] = HSD_NO_NODE;
-    hsd_graph_pass_down(graph, &(hsd_pass){.work = find_nearest, .context = w});
+    if (!find_nearest(w, sources))
+        return hsd_fail_memory(err);
     hsd_map_slot last = {0};
     HSD_EACH_BIT (node, sources, graph->top)
         for (hsd_nodes to = hsd_graph_successors(graph, node);
-             nearest[node] != HSD_NO_NODE && to.at < to.end; to.at++) {
+             *nearest_to(w, node) != HSD_NO_NODE && to.at < to.end; to.at++) {
             hsd_node stack = hsd_tree_parent(w->tree, *to.at);
             if (!hsd_bit(children, *to.at) || stack == node)
                 continue;

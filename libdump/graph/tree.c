@@ -4,6 +4,13 @@
 
 #include <stdlib.h>
 
+void hsd_tree_add_with_ancestors(const hsd_tree *tree, const uint64_t *bits, hsd_id_set *set)
+{
+    HSD_EACH_BIT (node, bits, tree->graph->top + 1)
+        for (hsd_node at = node; !hsd_id_set_has(set, at); at = hsd_tree_parent(tree, at))
+            hsd_id_set_add(set, at);
+}
+
 static void weigh_large(hsd_tree *tree)
 {
     HSD_EACH_UPWARD (node, hsd_whole_order(tree->graph)) {
@@ -102,4 +109,9 @@ static hsd_status make_holders(hsd_dump *dump, void *value, hsd_error *err)
 hsd_status hsd_dump_holders(hsd_dump *dump, hsd_error *err, const hsd_tree **out)
 {
     return hsd_dump_derive(dump, sizeof **out, make_holders, release_holders, err, (void **)out);
+}
+
+void hsd_dump_forget_holders(hsd_dump *dump)
+{
+    hsd_dump_detach(dump, release_holders);
 }

@@ -30,6 +30,9 @@ static inline hsd_node hsd_tree_parent(const hsd_tree *tree, hsd_node node)
                : graph->holder[node];
 }
 
+/* Adds the nodes whose bits are set, and all above them. */
+void hsd_tree_add_with_ancestors(const hsd_tree *tree, const uint64_t *bits, hsd_id_set *set);
+
 /* For a tree whose nodes follow their parents in graph->order: holders or dominators. */
 hsd_status hsd_tree_weigh(hsd_tree *tree, hsd_error *err);
 
@@ -42,5 +45,7 @@ static inline uint64_t hsd_retained_bytes(const hsd_tree *tree, hsd_node node)
 
 /* The tree of holders, weighed. Made on first use; lives as long as the dump. */
 hsd_status hsd_dump_holders(hsd_dump *dump, hsd_error *err, const hsd_tree **out);
+/* Frees its weights. Nothing may point at it any more. */
+void hsd_dump_forget_holders(hsd_dump *dump);
 
 #endif

@@ -103,6 +103,11 @@ static hsd_status prepare(hsd_dump *dump, const hsd_census_options *options, hsd
     return hsd_dump_derive(dump, sizeof(field_state), make_state, release_state, err, (void **)out);
 }
 
+void hsd_dump_forget_fields(hsd_dump *dump)
+{
+    hsd_dump_detach(dump, release_state);
+}
+
 static void by_field(const void *state, const hsd_chunk *chunk, uint32_t *values)
 {
     const hsd_slot_id *field_of = ((const field_state *)state)->field_of;

@@ -62,4 +62,7 @@ hsd_status hsd_census_keys_parse(const char *text, hsd_error *err,
 
 HSD_DEFINE_SCOPED(hsd_census, hsd_census_free)
 
+/* Frees what hsd_field_key has kept for each object. */
+void hsd_dump_forget_fields(hsd_dump *dump);
+
 #endif

@@ -13,7 +13,7 @@
 
 enum {
     BYTES_PER_OBJECT = HSD_GRAPH_BYTES_PER_OBJECT + 10,
-    OBJECTS_PER_CELL = 10,
+    VALUES_PER_CELL = 5,
     BATCH = 256,
     PREVIEW_WIDTH = 48,
     MOST_WRAPPERS = 3,
@@ -34,10 +34,13 @@ typedef struct {
     hsd_dump *dump;
     const hsd_graph *graph;
     hsd_value_hashes values;
+    /* Lists count whole: "ab" and "cb" are not copies for the sake of their last letter. Once these
+     * are known, values.hashes has only theirs, by index. */
+    hsd_id_set wholes;
     /* The hashes are shared out among workers: one that may be repeated -> how many have it. */
     hsd_map counts[HSD_MOST_SPLITS];
     unsigned workers;
-    uint64_t *candidates; /* bits: the objects that those count */
+    uint64_t *candidates; /* bits, by index in `wholes`: the values that those count */
     atomic_bool failed;
     hsd_buffer to_do;    /* of hsd_node */
     hsd_map rows;        /* a repeated hash -> 1 + an index into `repeated` */
@@ -59,20 +62,19 @@ static inline uint64_t filter_bits(uint64_t hash)
            UINT64_C(1) << (hash >> 28) % 64;
 }
 
-/* Lists the next values whose hashes are this worker's, and starts to fetch their cells. Lists
- * count whole: "ab" and "cb" are not copies for the sake of their last letter. */
+/* Lists the next values whose hashes are this worker's, and starts to fetch their cells. */
 static size_t next_batch(const search *state, unsigned worker, const filter_cell *cells,
-                         size_t cell_count, size_t word, hsd_node nodes[BATCH])
+                         size_t cell_count, size_t first, uint32_t indices[BATCH])
 {
-    size_t count = 0;
-    for (size_t end = word + BATCH / 64; word < end && word <= state->graph->top / 64; word++)
-        for (uint64_t bits = state->values.is_value[word] & ~state->values.is_list_tail[word]; bits;
-             bits &= bits - 1) {
-            nodes[count] = (hsd_node)(word * 64 + (size_t)__builtin_ctzll(bits));
-            count += worker_for(state, state->values.hashes[nodes[count]]) == worker;
-        }
+    const uint64_t *hashes = state->values.hashes;
+    size_t count = 0,
+           end = first + BATCH < state->wholes.count ? first + BATCH : state->wholes.count;
+    for (size_t index = first; index < end; index++) {
+        indices[count] = (uint32_t)index;
+        count += worker_for(state, hashes[index]) == worker;
+    }
     for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(&cells[(state->values.hashes[nodes[i]] >> 32) * cell_count >> 32]);
+        __builtin_prefetch(&cells[(hashes[indices[i]] >> 32) * cell_count >> 32]);
     return count;
 }
 
@@ -81,16 +83,16 @@ static size_t next_batch(const search *state, unsigned worker, const filter_cell
 static void count_hashes(void *context, unsigned worker)
 {
     search *state = context;
-    size_t cell_count = (size_t)state->graph->top / OBJECTS_PER_CELL / state->workers + 1;
+    size_t cell_count = state->wholes.count / VALUES_PER_CELL / state->workers + 1;
     HSD_SCOPED_ARRAY filter_cell *cells = hsd_array_new(state->dump, cell_count * sizeof *cells);
     hsd_map counts = {0};
     bool failed = !cells;
     for (int round = 0; round < 2; round++)
-        for (size_t word = 0; word <= state->graph->top / 64 && !failed; word += BATCH / 64) {
-            hsd_node nodes[BATCH];
-            for (size_t i = 0, count = next_batch(state, worker, cells, cell_count, word, nodes);
+        for (size_t first = 0; first < state->wholes.count && !failed; first += BATCH) {
+            uint32_t indices[BATCH];
+            for (size_t i = 0, count = next_batch(state, worker, cells, cell_count, first, indices);
                  i < count; i++) {
-                uint64_t hash = state->values.hashes[nodes[i]], bits = filter_bits(hash), *sum;
+                uint64_t hash = state->values.hashes[indices[i]], bits = filter_bits(hash), *sum;
                 filter_cell *cell = &cells[(hash >> 32) * cell_count >> 32];
                 if (round == 0) {
                     cell->twice |= (cell->once & bits) == bits ? bits : 0;
@@ -98,8 +100,8 @@ static void count_hashes(void *context, unsigned worker)
                 } else if ((cell->twice & bits) == bits &&
                            !(failed |= !(sum = hsd_map_insert(&counts, hash)))) {
                     ++*sum;
-                    __atomic_fetch_or(&state->candidates[nodes[i] / 64],
-                                      UINT64_C(1) << nodes[i] % 64, __ATOMIC_RELAXED);
+                    __atomic_fetch_or(&state->candidates[indices[i] / 64],
+                                      UINT64_C(1) << indices[i] % 64, __ATOMIC_RELAXED);
                 }
             }
         }
@@ -115,7 +117,8 @@ static uint64_t take_whole(search *state, hsd_node node)
     uint64_t words = 0;
     for (;; node = HSD_ITEMS(&state->to_do, hsd_node)[HSD_COUNT(&state->to_do, hsd_node)]) {
         words += hsd_graph_form(state->graph, node)->words;
-        hsd_bit_clear(state->candidates, node);
+        if (hsd_id_set_has(&state->wholes, node))
+            hsd_bit_clear(state->candidates, hsd_id_set_index(&state->wholes, node));
         for (hsd_nodes to = hsd_graph_successors(state->graph, node); to.at < to.end; to.at++)
             if (*to.at != node && hsd_bit(state->values.is_value, *to.at) &&
                 !hsd_graph_is_shared(state->graph, *to.at))
@@ -126,9 +129,9 @@ static uint64_t take_whole(search *state, hsd_node node)
     }
 }
 
-static bool add_copy(search *state, hsd_node node)
+static bool add_copy(search *state, hsd_node node, uint64_t hash)
 {
-    uint64_t *row = hsd_map_insert(&state->rows, state->values.hashes[node]);
+    uint64_t *row = hsd_map_insert(&state->rows, hash);
     if (!row || (*row == 0 && !hsd_buffer_extend(&state->repeated, sizeof(repeated_value))))
         return false;
     if (*row == 0)
@@ -144,20 +147,38 @@ static bool add_copy(search *state, hsd_node node)
     return !state->to_do.failed;
 }
 
+static bool keep_wholes(search *state)
+{
+    hsd_value_hashes *values = &state->values;
+    size_t count = 0;
+    if (!hsd_id_set_init(&state->wholes, state->graph->top))
+        return false;
+    for (size_t word = 0; word < state->wholes.words; word++) {
+        state->wholes.bits[word] = values->is_value[word] & ~values->is_list_tail[word];
+        for (uint64_t bits = state->wholes.bits[word]; bits; bits &= bits - 1)
+            values->hashes[count++] = values->hashes[word * 64 + (size_t)__builtin_ctzll(bits)];
+    }
+    hsd_array_drop_tail(values->hashes, count * sizeof *values->hashes);
+    free(HSD_TAKE(values->is_list_tail));
+    hsd_id_set_seal(&state->wholes);
+    return true;
+}
+
 static hsd_status collect_copies(search *state, hsd_error *err)
 {
     state->workers = hsd_graph_split_count(state->graph);
-    if (!(state->candidates = hsd_graph_bits(state->graph)))
+    if (!keep_wholes(state) || !(state->candidates = hsd_graph_bits(state->graph)))
         return hsd_fail_memory(err);
     hsd_run_workers(state->workers, count_hashes, state);
     if (state->failed)
         return hsd_fail_memory(err);
     HSD_EACH_DOWNWARD (node, hsd_whole_order(state->graph)) {
-        if (!hsd_bit(state->candidates, node))
+        if (!hsd_id_set_has(&state->wholes, node))
             continue;
-        uint64_t hash = state->values.hashes[node];
-        if (*hsd_map_find(&state->counts[worker_for(state, hash)], hash) > 1 &&
-            !add_copy(state, node))
+        uint64_t index = hsd_id_set_index(&state->wholes, node), hash = state->values.hashes[index];
+        if (hsd_bit(state->candidates, index) &&
+            *hsd_map_find(&state->counts[worker_for(state, hash)], hash) > 1 &&
+            !add_copy(state, node, hash))
             return hsd_fail_memory(err);
     }
     return HSD_OK;
@@ -241,6 +262,7 @@ static hsd_status find(search *state, size_t most, hsd_error *err, owned_duplica
     HSD_TRY(hsd_dump_graph(state->dump, err, &state->graph));
     HSD_TRY(hsd_value_hashes_find(state->dump, state->graph, err, &state->values));
     HSD_TRY(collect_copies(state, err));
+    hsd_array_free(HSD_TAKE(state->values.hashes));
 
     repeated_value *values = HSD_ITEMS(&state->repeated, repeated_value);
     size_t count = HSD_COUNT(&state->repeated, repeated_value);
@@ -263,6 +285,7 @@ hsd_status hsd_duplicates_find(hsd_dump *dump, size_t most, hsd_error *err, hsd_
         return hsd_fail_memory(err);
     hsd_status status = find(&state, most, err, owned);
     hsd_value_hashes_free(&state.values);
+    hsd_id_set_free(&state.wholes);
     free(state.candidates);
     hsd_buffer_free(&state.to_do);
     for (size_t i = 0; i < HSD_MOST_SPLITS; i++)

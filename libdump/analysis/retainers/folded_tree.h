@@ -126,7 +126,7 @@ hsd_status hsd_group_names(const hsd_folded_tree *fold, bool with_sizes, hsd_err
 /* The dominator tree by names alone, under the kinds of root. */
 hsd_status hsd_fold_by_name(hsd_dump *dump, hsd_error *err, hsd_folded_tree *fold);
 /* The dominator tree from an object, or all of it for HSD_NO_NODE. Each large object has a group of
- * its own. The result may lack group_of. */
+ * its own. The result lacks group_of. */
 hsd_status hsd_fold_dominated(hsd_dump *dump, hsd_node start, hsd_error *err,
                               hsd_folded_tree *fold);
 /* The tree of holders under the kinds of root, which is how dumps are compared. */

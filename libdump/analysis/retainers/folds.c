@@ -174,10 +174,11 @@ hsd_status hsd_fold_dominated(hsd_dump *dump, hsd_node start, hsd_error *err, hs
 {
     folding f = {hsd_dump_dominators, add_dominated, fold, .start = start};
     HSD_TRY(prepare(dump, err, fold));
-    if (start == HSD_NO_NODE)
-        return hsd_index_obtain(dump, HSD_INDEX_DOMINATOR_FOLD, transfer_groups, fold_tree, &f,
-                                err);
     if (hsd_graph_value_of(fold->labels->graph, start) != HSD_NO_NODE)
         f.start = hsd_graph_value_of(fold->labels->graph, start);
-    return fold_tree(dump, &f, err);
+    HSD_TRY(start == HSD_NO_NODE ? hsd_index_obtain(dump, HSD_INDEX_DOMINATOR_FOLD, transfer_groups,
+                                                    fold_tree, &f, err)
+                                 : fold_tree(dump, &f, err));
+    hsd_array_free(HSD_TAKE(fold->group_of));
+    return HSD_OK;
 }

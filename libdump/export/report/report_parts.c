@@ -1,6 +1,8 @@
 #include "libdump/export/report/report_parts.h"
 
+#include "libdump/analysis/census/key.h"
 #include "libdump/closure/dump_threads.h"
+#include "libdump/graph/tree.h"
 
 enum { KB = 1000, MOST_ROWS = 2000, MOST_FRAMES = 4000, MOST_SAMPLES = 200, MOST_OWNERS = 200 };
 enum { MOST_CONTAINERS = 200, MOST_THREADS = 5, THREAD_RUNS = 40 };
@@ -47,7 +49,9 @@ static hsd_status ask_memory(hsd_report *r, hsd_error *err, json_t **out)
 
 static hsd_status ask_leaks(hsd_report *r, hsd_error *err, json_t **out)
 {
-    return hsd_answer_leaks(r->dump, &(hsd_leaks_question){0}, err, out);
+    hsd_status status = hsd_answer_leaks(r->dump, &(hsd_leaks_question){0}, err, out);
+    hsd_dump_forget_holders(r->dump);
+    return status;
 }
 
 static json_int_t retained_by_row(const json_t *row)
@@ -117,6 +121,7 @@ static hsd_status ask_censuses(hsd_report *r, hsd_error *err, json_t **out)
     for (size_t i = 0; i < HSD_LENGTH(usual_keys); i++)
         if (strcmp(usual_keys[i], chosen_key(r)) != 0)
             HSD_TRY(add_census(r, usual_keys[i], false, err, out));
+    hsd_dump_forget_fields(r->dump);
     return hsd_json_finish(*out, err, out);
 }
 
