@@ -75,6 +75,14 @@ uint64_t hsd_proc_status_bytes(pid_t pid, const char *label)
     return kib == HSD_UNKNOWN ? 0 : kib * 1024;
 }
 
+uint64_t hsd_proc_lazily_freed_bytes(pid_t pid)
+{
+    char directory[PROC_PATH_BYTES];
+    proc_path(pid, "", directory);
+    uint64_t kib = hsd_file_number(directory, "smaps_rollup", "\nLazyFree:");
+    return kib == HSD_UNKNOWN ? kib : kib * 1024;
+}
+
 static char *after_field(char *at)
 {
     at += strcspn(at, " ");

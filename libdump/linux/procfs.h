@@ -19,6 +19,8 @@ uint64_t hsd_file_number(const char *directory, const char *name, const char *la
 uint64_t hsd_proc_status_number(pid_t pid, const char *label);
 /* The same for a size, which it gives in bytes; 0 if there is none. */
 uint64_t hsd_proc_status_bytes(pid_t pid, const char *label);
+/* What is resident only until the kernel wants it, or HSD_UNKNOWN. It walks the page tables. */
+uint64_t hsd_proc_lazily_freed_bytes(pid_t pid);
 
 typedef struct {
     hsd_buffer list; /* of hsd_mapping, by ascending address */

@@ -4,6 +4,7 @@
 #include "libdump/ghc/info.h"
 #include "libdump/linux/cores.h"
 #include "libdump/linux/headroom.h"
+#include "libdump/linux/procfs.h"
 #include "libdump/outside/capture_progress.h"
 #include "libdump/outside/probe/known_layouts.h"
 #include "libdump/outside/scratch.h"
@@ -226,15 +227,41 @@ static hsd_status make_room(hsd_heap_copy *copy, uint64_t size, hsd_error *err)
     return HSD_OK;
 }
 
+uint64_t hsd_room_for_copy(uint64_t headroom, uint64_t kept_free_bytes)
+{
+    uint64_t half = headroom > SPARE_BYTES ? (headroom - SPARE_BYTES) / 2 : 0;
+    return half + (kept_free_bytes < half ? kept_free_bytes : half) / 2;
+}
+
+/* At least so much of the heap is free and resident. What has been given back lazily is left out,
+ * since the kernel counts that as room already. */
+static uint64_t kept_free_bytes(pid_t pid, hsd_range heap, uint64_t used_megablocks)
+{
+    HSD_SCOPED(hsd_mappings_free) hsd_mappings mappings = {0};
+    uint64_t resident = 0, lazy_bytes = hsd_proc_lazily_freed_bytes(pid);
+    if (lazy_bytes == HSD_UNKNOWN || !hsd_proc_mappings(pid, true, &mappings))
+        return 0;
+    for (size_t i = 0; i < HSD_COUNT(&mappings.list, hsd_mapping); i++) {
+        const hsd_mapping *mapping = &HSD_ITEMS(&mappings.list, hsd_mapping)[i];
+        if (mapping->start < heap.end && mapping->end > heap.start &&
+            mapping->resident_bytes != HSD_UNKNOWN)
+            resident += mapping->resident_bytes;
+    }
+    uint64_t taken = used_megablocks * MEGABLOCK + lazy_bytes;
+    return resident > taken ? resident - taken : 0;
+}
+
 hsd_status hsd_heap_copy_prepare(hsd_heap_copy *copy, const hsd_image *image, hsd_range heap,
                                  const hsd_capture_options *options, hsd_error *err)
 {
     *copy = (hsd_heap_copy){.options = options,
                             .threads = options->threads ? options->threads : hsd_usable_cores()};
-    /* The program's next major collection needs as much room as the copy does. Limits above the
-     * program matter only where they are above us too. */
+    uint64_t used = image->pid ? hsd_count_used_megablocks(image, heap) : 0;
+    /* Limits above the program matter only where they are above us too. */
     uint64_t headroom = hsd_memory_headroom(0);
-    copy->allowed_bytes = headroom > SPARE_BYTES ? (headroom - SPARE_BYTES) / 2 : 0;
+    copy->allowed_bytes = hsd_room_for_copy(headroom, 0);
+    if (used * MEGABLOCK > copy->allowed_bytes && options->pause != HSD_PAUSE_ALWAYS)
+        copy->allowed_bytes = hsd_room_for_copy(headroom, kept_free_bytes(image->pid, heap, used));
     /* Arranging the copy needs addresses for it twice over, and a spilled one needs them once. */
     uint64_t addresses = hsd_address_space_room(), extent = heap.end - heap.start + SPARE_BYTES;
     if (addresses < extent + copy->allowed_bytes)
@@ -245,7 +272,6 @@ hsd_status hsd_heap_copy_prepare(hsd_heap_copy *copy, const hsd_image *image, hs
     if (!image->pid)
         return HSD_OK; /* nobody waits for the copy of a core */
 
-    uint64_t used = hsd_count_used_megablocks(image, heap);
     copy->is_skipped = options->pause == HSD_PAUSE_ALWAYS ||
                        (options->pause == HSD_PAUSE_AUTO && used * MEGABLOCK > fitting_bytes);
     if (copy->is_skipped)

@@ -56,6 +56,12 @@ static bool may_be_wanted(const hsd_fold_pass *pass, hsd_run run)
     return false;
 }
 
+HSD_HOT bool is_usual(uint64_t least_unusual_weight, uint64_t weight, hsd_group_index above,
+                      hsd_group_index group)
+{
+    return weight < least_unusual_weight || group <= above;
+}
+
 static __attribute__((noinline)) void take_known_steps(const folder *f, hsd_run run,
                                                        const hsd_node *parents,
                                                        const uint64_t *links, lane_work *own)
@@ -69,7 +75,9 @@ static __attribute__((noinline)) void take_known_steps(const folder *f, hsd_run 
         const hsd_group_index above = group_of[*parents++];
         const uint64_t weight = hsd_retained_bytes(&tree, (hsd_node)node);
         const uint64_t *step = hsd_map_find(&by_link, *links++ + above);
-        if (__builtin_expect(step && weight < least_unusual_weight, true)) {
+        if (__builtin_expect(
+                step && is_usual(least_unusual_weight, weight, above, (hsd_group_index)*step),
+                true)) {
             group_of[node] = (hsd_group_index)*step;
             hsd_arrivals_add(&arrivals[*step >> GROUP_BITS], (hsd_node)node, weight);
         } else if (above || f->pass.start == HSD_NO_NODE || node == f->pass.start) {
@@ -113,12 +121,11 @@ static void add_waiting(folder *f, hsd_node node, uint64_t link)
     const hsd_group_index above = fold->group_of[hsd_tree_parent(pass->tree, node)];
     const uint64_t weight = hsd_retained_bytes(pass->tree, node);
     const uint64_t bytes = hsd_graph_bytes(pass->tree->graph, node);
-    const bool is_usual = link != HSD_NO_LINK && above && weight < pass->least_unusual_weight;
-    const uint64_t *step = is_usual ? hsd_map_find(&f->by_link, link + above) : NULL;
+    const uint64_t *step = hsd_map_find(&f->by_link, link + above);
     fold->group_of[node] = HSD_TOP_GROUP;
-    if (step)
+    if (step && is_usual(pass->least_unusual_weight, weight, above, (hsd_group_index)*step))
         hsd_folded_tree_settle(fold, above, (hsd_group_index)*step, node, bytes, weight);
-    else if (pass->add_alone(pass->context, node) && is_usual)
+    else if (pass->add_alone(pass->context, node) && !step && link != HSD_NO_LINK)
         learn_step(f, link + above, (known_step){above, fold->group_of[node], bytes});
 }
 

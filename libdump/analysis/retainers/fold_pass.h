@@ -8,10 +8,11 @@
 
 typedef struct {
     hsd_folded_tree *fold;
-    const hsd_tree *tree;          /* of holders or dominators; weighed */
-    const uint64_t *borrowed;      /* or NULL: objects that may belong under their holder */
-    hsd_node start;                /* HSD_NO_NODE for the whole tree */
-    uint64_t least_unusual_weight; /* from here on an object is always added alone */
+    const hsd_tree *tree;     /* of holders or dominators; weighed */
+    const uint64_t *borrowed; /* or NULL: objects that may belong under their holder */
+    hsd_node start;           /* HSD_NO_NODE for the whole tree */
+    /* From here on an object is added alone, unless its step leads no further down. */
+    uint64_t least_unusual_weight;
     /* Adds an object, or leaves it out. Returns whether any object with the same link would get the
      * same group under the same parent's group. */
     bool (*add_alone)(const void *context, hsd_node object);

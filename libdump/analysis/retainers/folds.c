@@ -111,11 +111,12 @@ static bool add_alone(const void *context, hsd_node object)
     hsd_node parent = hsd_tree_parent(f->tree, object);
     hsd_group_index above = f->fold->group_of[parent];
     uint64_t weight = hsd_retained_bytes(f->tree, object);
-    if (above != HSD_TOP_GROUP && weight < least_unusual_weight(f) &&
-        is_ordinary(f, parent, object))
+    bool is_typical = above != HSD_TOP_GROUP && is_ordinary(f, parent, object);
+    if (is_typical && weight < least_unusual_weight(f))
         return hsd_folded_tree_add(f->fold, above, slot_for(f, parent, object), object, weight);
     add_with_care(f, object);
-    return false;
+    /* A large object that is not set apart has taken the step of a small one. */
+    return is_typical && f->fold->group_of[object] <= above;
 }
 
 static hsd_status fold_tree(hsd_dump *dump, void *value, hsd_error *err)
