@@ -58,6 +58,14 @@ void hsd_dump_drop_cached_chunks(hsd_dump *dump)
     hsd_dump_detach(dump, release_cache);
 }
 
+void hsd_dump_expect_sorted_reads(hsd_dump *dump)
+{
+    hsd_dump_drop_cached_chunks(dump);
+    chunk_cache *cache = cache_of(dump);
+    if (cache)
+        cache->room = USUAL_CACHED_CHUNKS / 2;
+}
+
 /* The entry may take over the storage of the one that has gone unused longest. */
 static void make_room(chunk_cache *cache, cache_entry *entry)
 {

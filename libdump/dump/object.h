@@ -14,7 +14,9 @@ typedef struct {
 /* For work that reads many objects in no good order: the cache may then grow, as far as it is found
  * too small, to a quarter of the memory limit. */
 void hsd_dump_allow_random_reads(hsd_dump *dump);
-/* Frees their memory, and lets the cache be small again. */
+/* For work that reads mostly by id: the cache starts anew, and is smaller. */
+void hsd_dump_expect_sorted_reads(hsd_dump *dump);
+/* Frees their memory, and undoes both of those. */
 void hsd_dump_drop_cached_chunks(hsd_dump *dump);
 
 /* Cheap: it decodes only a chunk's list of objects. */

@@ -4,9 +4,6 @@
 
 #include <stdatomic.h>
 
-/* Fewer take less time than starting a thread does. */
-enum { LEAST_NODES_TO_SHARE = 1 << 14 };
-
 typedef struct {
     const hsd_graph *graph;
     const hsd_pass *pass;
@@ -31,9 +28,7 @@ static void run_pass(const hsd_graph *graph, const hsd_pass *pass, bool goes_up)
     for (size_t done = 0; done < count; done++) {
         const hsd_stage *stage =
             &HSD_ITEMS(&graph->stages, hsd_stage)[goes_up ? count - 1 - done : done];
-        unsigned workers = stage->nodes - stage->most_in_a_lane < LEAST_NODES_TO_SHARE
-                               ? 1
-                               : hsd_graph_split_count(graph);
+        unsigned workers = hsd_stage_is_wide(stage) ? hsd_graph_split_count(graph) : 1;
         hsd_run_workers(workers < stage->lane_count ? workers : stage->lane_count, work_on_lanes,
                         &(stage_work){graph, pass, stage, 0});
         if (pass->finish_stage)

@@ -21,6 +21,13 @@ typedef struct {
     uint32_t nodes, most_in_a_lane;
 } hsd_stage;
 
+/* Whether sharing it out would save more time than starting a thread takes. */
+static inline bool hsd_stage_is_wide(const hsd_stage *stage)
+{
+    enum { LEAST_SHARED_NODES = 1 << 14 };
+    return stage->nodes - stage->most_in_a_lane >= LEAST_SHARED_NODES;
+}
+
 /* What is left of a part of the order, and the run that was last taken from it. */
 typedef struct {
     const hsd_node *at, *end;

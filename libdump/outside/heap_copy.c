@@ -227,10 +227,12 @@ static hsd_status make_room(hsd_heap_copy *copy, uint64_t size, hsd_error *err)
     return HSD_OK;
 }
 
-uint64_t hsd_room_for_copy(uint64_t headroom, uint64_t kept_free_bytes)
+/* The program's next major collection needs as much room as the copy does, but uses the free
+ * megablocks that it has kept first. A quarter of the room is always left to it. */
+static uint64_t room_for_copy(uint64_t headroom, uint64_t free_bytes)
 {
     uint64_t half = headroom > SPARE_BYTES ? (headroom - SPARE_BYTES) / 2 : 0;
-    return half + (kept_free_bytes < half ? kept_free_bytes : half) / 2;
+    return half + (free_bytes < half ? free_bytes : half) / 2;
 }
 
 /* At least so much of the heap is free and resident. What has been given back lazily is left out,
@@ -259,9 +261,9 @@ hsd_status hsd_heap_copy_prepare(hsd_heap_copy *copy, const hsd_image *image, hs
     uint64_t used = image->pid ? hsd_count_used_megablocks(image, heap) : 0;
     /* Limits above the program matter only where they are above us too. */
     uint64_t headroom = hsd_memory_headroom(0);
-    copy->allowed_bytes = hsd_room_for_copy(headroom, 0);
+    copy->allowed_bytes = room_for_copy(headroom, 0);
     if (used * MEGABLOCK > copy->allowed_bytes && options->pause != HSD_PAUSE_ALWAYS)
-        copy->allowed_bytes = hsd_room_for_copy(headroom, kept_free_bytes(image->pid, heap, used));
+        copy->allowed_bytes = room_for_copy(headroom, kept_free_bytes(image->pid, heap, used));
     /* Arranging the copy needs addresses for it twice over, and a spilled one needs them once. */
     uint64_t addresses = hsd_address_space_room(), extent = heap.end - heap.start + SPARE_BYTES;
     if (addresses < extent + copy->allowed_bytes)

@@ -43,8 +43,4 @@ void hsd_heap_copy_report(const hsd_heap_copy *copy);
 hsd_status hsd_heap_copy_arrange(hsd_heap_copy *copy, hsd_error *err);
 void hsd_heap_copy_free(hsd_heap_copy *copy);
 
-/* How large a copy may be. The program's next major collection needs as much again, but uses the
- * free megablocks that it has kept first. A quarter of the room is always left to it. */
-uint64_t hsd_room_for_copy(uint64_t headroom, uint64_t kept_free_bytes);
-
 #endif

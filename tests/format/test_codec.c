@@ -143,6 +143,20 @@ static bool fragments_match(const model *m, const hsd_chunk *chunk)
     return true;
 }
 
+static bool targets_match(const model *m, const hsd_chunk *chunk, size_t first_word)
+{
+    size_t count = 0;
+    for (size_t at = first_word; at < first_word + chunk->word_count; at++) {
+        hsd_id id = m->classes.data[at] == HSD_WORD_REFERENCE
+                        ? hsd_reference_id(HSD_ITEMS(&m->words, uint64_t)[at])
+                        : HSD_NO_POINTER;
+        if (m->classes.data[at] >= HSD_WORD_REFERENCE &&
+            (count == chunk->target_count || chunk->targets[count++] != id))
+            return false;
+    }
+    return count == chunk->target_count;
+}
+
 /* Returns how many chunks went on with an object. */
 static size_t check_round_trip(const model *m, int fd)
 {
@@ -163,6 +177,9 @@ static size_t check_round_trip(const model *m, int fd)
                     memcmp(chunk.classes, m->classes.data + done_words, chunk.word_count) == 0 &&
                     memcmp(chunk.words, HSD_ITEMS(&m->words, uint64_t) + done_words,
                            chunk.word_count * sizeof(uint64_t)) == 0;
+        same = same &&
+               hsd_decode_chunk(decoder, &sections, HSD_PART_TARGETS, &err, &chunk) == HSD_OK &&
+               targets_match(m, &chunk, done_words);
         if (!same)
             cr_assert_fail("the chunk at byte %zu came back changed", (size_t)at->offset);
         done_words += chunk.word_count;

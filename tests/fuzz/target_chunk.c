@@ -42,6 +42,19 @@ static void check_words(const hsd_schema *schema, const hsd_chunk *all, const hs
     }
 }
 
+static void check_targets(const hsd_chunk *all, const hsd_chunk *listed)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < all->word_count; i++) {
+        hsd_id id = all->classes[i] == HSD_WORD_REFERENCE ? hsd_reference_id(all->words[i])
+                                                          : HSD_NO_POINTER;
+        if (all->classes[i] >= HSD_WORD_REFERENCE)
+            FUZZ_REQUIRE(count < listed->target_count &&
+                         listed->targets[count++] == (id < HSD_NO_POINTER ? id : HSD_NO_POINTER));
+    }
+    FUZZ_REQUIRE(count == listed->target_count);
+}
+
 static hsd_status decode(const hsd_container *container, const hsd_schema *schema, hsd_error *err)
 {
     hsd_chunk_sections sections = {hsd_container_next(container, HSD_SECTION_OBJECTS, NULL),
@@ -59,6 +72,8 @@ static hsd_status decode(const hsd_container *container, const hsd_schema *schem
     if (fuzz_dump_call(status, err)) {
         FUZZ_REQUIRE(!hsd_decode_chunk(decoder, &sections, HSD_PART_REFERENCES, err, &part));
         check_words(schema, &all, &part);
+        FUZZ_REQUIRE(!hsd_decode_chunk(decoder, &sections, HSD_PART_TARGETS, err, &part));
+        check_targets(&all, &part);
     } else {
         FUZZ_REQUIRE(all.fragment_count == 0);
     }

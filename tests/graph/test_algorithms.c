@@ -1,5 +1,7 @@
 /* Dominators and shortest paths against their definitions, on seeded random graphs. */
 #include "libdump/graph/dominators.h"
+#include "libdump/graph/linkable.h"
+#include "libdump/graph/order.h"
 #include "libdump/graph/shortest_paths.h"
 #include "tests/support/support.h"
 
@@ -118,6 +120,19 @@ static void admit_other_roots(const hsd_graph *graph, matrix *m)
     }
 }
 
+static bool has_same_path_when_stopped_early(const hsd_tree *whole, hsd_node node)
+{
+    HSD_SCOPED(hsd_shortest_paths_free) hsd_shortest_paths paths = {0};
+    HSD_SCOPED_FREE uint64_t *wanted = hsd_graph_bits(whole->graph);
+    hsd_error err;
+    hsd_bit_set(wanted, node);
+    cr_assert_eq(hsd_shortest_paths_to(whole->graph, wanted, &err, &paths), HSD_OK);
+    while (node != whole->graph->top &&
+           hsd_tree_parent(&paths.tree, node) == hsd_tree_parent(whole, node))
+        node = hsd_tree_parent(whole, node);
+    return node == whole->graph->top;
+}
+
 static bool has_shortest_paths(const hsd_graph *graph, const matrix *m)
 {
     HSD_SCOPED(hsd_shortest_paths_free) hsd_shortest_paths paths = {0};
@@ -133,7 +148,7 @@ static bool has_shortest_paths(const hsd_graph *graph, const matrix *m)
             distance[node] != distance[parent] + 1)
             return false;
     }
-    return true;
+    return has_same_path_when_stopped_early(&paths.tree, below(m->count));
 }
 
 /* A node dominates what is lost without it. The nearest dominator is the one that dominates least.
@@ -211,6 +226,159 @@ Test(graph, long_lists_that_share_their_elements)
     cr_assert_eq(hsd_retained_bytes(&tree, SECOND), CELLS * HSD_WORD_BYTES);
     hsd_tree_free(&tree);
     hsd_graph_free(&graph);
+}
+
+enum { LARGE_NODES = 400000 };
+
+/* A tree whose nodes are mostly near their parents, in blocks that may be shuffled; with one wide
+ * node, and so many edges in a thousand that lead anywhere. */
+static hsd_graph large_graph(bool is_shuffled, hsd_node strays_per_thousand)
+{
+    enum { BLOCK = 100, BLOCKS = LARGE_NODES / BLOCK, NEAR = 300, WIDE = 7 };
+    static hsd_node place[BLOCKS], first_child[LARGE_NODES], sibling[LARGE_NODES];
+    for (hsd_node block = 0; block < BLOCKS; block++) {
+        hsd_node other = is_shuffled ? below(block + 1) : block;
+        place[block] = place[other];
+        place[other] = block;
+    }
+    memset(first_child, 0xff, sizeof first_child);
+    for (hsd_node rank = 1; rank < LARGE_NODES; rank++) {
+        hsd_node above = rank > WIDE && !below(100)  ? WIDE
+                         : rank < NEAR || !below(20) ? below(rank)
+                                                     : rank - 1 - below(NEAR);
+        hsd_node node = place[rank / BLOCK] * BLOCK + rank % BLOCK;
+        hsd_node parent = place[above / BLOCK] * BLOCK + above % BLOCK;
+        sibling[node] = first_child[parent];
+        first_child[parent] = node;
+    }
+    hsd_graph graph = empty_graph(LARGE_NODES, 2 * LARGE_NODES);
+    for (hsd_node node = 0; node < LARGE_NODES; node++) {
+        add_node(&graph, node, 1 + below(9));
+        for (hsd_node child = first_child[node]; child != HSD_NO_NODE; child = sibling[child])
+            add_edge(&graph, node, child);
+        if (below(1000) < strays_per_thousand)
+            add_edge(&graph, node, below(LARGE_NODES));
+    }
+    add_root(&graph, place[0] * BLOCK, HSD_ROOT_THREAD);
+    return graph;
+}
+
+/* Returns the number of nodes in stages of several lanes. */
+static size_t check_lanes(const hsd_graph *graph)
+{
+    static uint32_t lane_of[LARGE_NODES + 1]; /* from HSD_LANES on; 0 until it has come */
+    size_t spread = 0, count = 0;
+    memset(lane_of, 0, sizeof lane_of);
+    lane_of[graph->top] = 1;
+    for (uint32_t i = 0; i < HSD_COUNT(&graph->stages, hsd_stage); i++) {
+        const hsd_stage *stage = &HSD_ITEMS(&graph->stages, hsd_stage)[i];
+        const uint32_t first = (i + 1) * HSD_LANES;
+        for (uint32_t k = 0; k < stage->lane_count; k++) {
+            hsd_lane lane = {.at = graph->order + stage->starts[k],
+                             .end = graph->order + stage->starts[k + 1]};
+            HSD_EACH_DOWNWARD (node, lane) {
+                uint32_t above = lane_of[graph->holder[node]];
+                bool may_be_earlier =
+                    stage->lane_count == 1 || hsd_graph_may_share_parent(graph, node);
+                if (lane_of[node] ||
+                    !(above == first + k || (above && above < first && may_be_earlier)))
+                    cr_assert_fail("node %u is out of place", node);
+                lane_of[node] = first + k;
+                count++;
+                spread += stage->lane_count > 1;
+            }
+        }
+    }
+    cr_assert_eq(count, LARGE_NODES);
+    return spread;
+}
+
+static void check_weights(const hsd_tree *tree)
+{
+    static uint64_t sums[LARGE_NODES + 1];
+    memset(sums, 0, sizeof sums);
+    for (hsd_node node = 0; node < LARGE_NODES; node++) {
+        sums[node] += hsd_graph_bytes(tree->graph, node);
+        sums[hsd_tree_parent(tree, node)] += hsd_retained_bytes(tree, node);
+    }
+    for (hsd_node node = 0; node <= LARGE_NODES; node++)
+        if (sums[node] != hsd_retained_bytes(tree, node))
+            cr_assert_fail("node %u does not weigh what it and its children do", node);
+    cr_assert_eq(sums[LARGE_NODES], tree->graph->total_bytes);
+}
+
+/* A plain search of every edge, breadth first. */
+static void check_shortest_paths(const hsd_graph *graph)
+{
+    static hsd_node queue[LARGE_NODES + 1];
+    HSD_SCOPED(hsd_shortest_paths_free) hsd_shortest_paths paths = {0};
+    HSD_SCOPED_FREE uint64_t *seen = hsd_graph_bits(graph);
+    hsd_error err;
+    cr_assert_eq(hsd_shortest_paths_find(graph, NULL, &err, &paths), HSD_OK);
+    queue[0] = graph->top;
+    for (size_t next = 0, length = 1; next < length; next++)
+        for (hsd_nodes to = hsd_graph_successors(graph, queue[next]); to.at < to.end; to.at++) {
+            if (hsd_bit(seen, *to.at))
+                continue;
+            hsd_bit_set(seen, queue[length++] = *to.at);
+            if (hsd_tree_parent(&paths.tree, *to.at) != queue[next])
+                cr_assert_fail("node %u has another parent", *to.at);
+        }
+}
+
+Test(graph, lanes_are_independent_and_the_same_on_any_number_of_threads)
+{
+    for (uint64_t round = 0; round < 4; round++) {
+        hsd_graph graphs[2];
+        for (size_t i = 0; i < HSD_LENGTH(graphs); i++) {
+            hsd_error err;
+            HSD_SCOPED(hsd_tree_free) hsd_tree tree = {0};
+            no_dump.options.threads = i ? 7 : 1;
+            memcpy(seed, &round, sizeof seed);
+            graphs[i] = large_graph(round % 2, round / 2 ? 200 : 1);
+            cr_assert_eq(hsd_graph_connect(&graphs[i], &err), HSD_OK);
+            cr_assert_eq(hsd_dominators_find(&graphs[i], &err, &tree), HSD_OK);
+            check_weights(&tree);
+        }
+        cr_assert_gt(check_lanes(&graphs[1]), LARGE_NODES / 2);
+        check_shortest_paths(&graphs[1]);
+        cr_assert_eq(graphs[0].order_length, graphs[1].order_length);
+        cr_assert(
+            !memcmp(graphs[0].order, graphs[1].order, graphs[0].order_length * sizeof(hsd_node)));
+        hsd_graph_free(&graphs[0]);
+        hsd_graph_free(&graphs[1]);
+    }
+}
+
+Test(graph, both_ways_to_sift_pointers_keep_the_linkable_ones)
+{
+    enum { MOST = 100, TOP_ID = 300 };
+    uint64_t constants[TOP_ID / 64 + 1];
+    for (int round = 0; round < 2000; round++) {
+        hsd_graph graph = {
+            .top = TOP_ID, .static_count = below(TOP_ID + 1), .constants = constants};
+        uint32_t targets[MOST], count = below(MOST + 1), wanted[MOST], length = 0;
+        uint8_t wanted_bits[MOST / 8 + 1] = {0};
+        memset(constants, 0, sizeof constants);
+        for (hsd_node node = 0; node < graph.static_count; node++)
+            constants[node / 64] |= (uint64_t)below(2) << node % 64;
+        for (uint32_t i = 0; i < count; i++) {
+            targets[i] = below(9) ? below(TOP_ID + 9) : HSD_NO_POINTER - below(2) * INT32_MAX;
+            if (!hsd_graph_is_linkable(&graph, targets[i]))
+                continue;
+            wanted[length++] = targets[i];
+            wanted_bits[i / 8] |= (uint8_t)(1 << i % 8);
+        }
+        for (int way = 0; way < 2; way++) {
+            hsd_node kept[MOST + HSD_LINKABLE_STEP];
+            uint8_t bits[sizeof wanted_bits] = {0};
+            size_t got = (way ? hsd_keep_linkable : hsd_keep_linkable_portably)(&graph, targets,
+                                                                                count, kept, bits);
+            if (got != length || memcmp(kept, wanted, length * sizeof *kept) != 0 ||
+                memcmp(bits, wanted_bits, sizeof bits) != 0)
+                cr_assert_fail("way %d is wrong in round %d", way, round);
+        }
+    }
 }
 
 Test(graph, too_many_objects_are_refused_before_any_is_read)

@@ -309,6 +309,30 @@ Test(memory, a_cgroups_limit_causes_a_spill_and_then_a_refusal)
     test_target_finish(target);
 }
 
+/* After a copying collection, the old space is free and still resident. */
+Test(memory, free_megablocks_count_as_room_for_the_next_collection)
+{
+    enum { SPARE_BYTES = 64 << 20 };
+    test_process *target = start_in_mock_cgroup();
+    test_target_tell(target, test_format("hold %d", LARGE_MARKS));
+    test_capture_pid(target, ARGS("--gc", "major"));
+    json_t *account = test_hsdump_json(ARGS("memory", test_capture_pid(target, NULL).dump));
+    json_t *by_use = json_object_get(account, "megablocks");
+    json_int_t copied = 0;
+    for (size_t i = 1; i < json_array_size(by_use); i++) /* the first are the empty ones */
+        copied += json_integer_value(json_array_get(by_use, i)) << 20;
+    cr_assert_gt(copied, LARGE_MARKS * 16);
+    /* Twice the copy would need 20 tenths, and three quarters of the room are never exceeded. */
+    for (int tenths = 13; tenths <= 18; tenths += 5) {
+        const char *limit = test_format("%lld", SPARE_BYTES + copied * tenths / 10);
+        test_result result = capture_in_mock_cgroup(target, limit, test_dump_path());
+        test_assert_status(result, 0);
+        cr_expect_eq(strstr(result.err, "spilled to a file") != NULL, tenths == 13, "at %d",
+                     tenths);
+    }
+    cr_assert_str_eq(test_ask(target, "sum"), "501000500000");
+}
+
 /* The program, claiming to come from a GHC that does not exist. */
 static const char *with_version(const char *major_and_dot)
 {

@@ -1,5 +1,6 @@
 /* Every path that starts threads gives what one thread gives. HSDUMP_TEST_TOOL names another build
  * of the tool to try, which is how CI runs it under ThreadSanitizer. */
+#include "libdump/graph/order.h"
 #include "tests/support/exhibits.h"
 #include "tests/support/outside.h"
 
@@ -43,12 +44,28 @@ static const char *dump_of_several_chunks(void)
     return dump;
 }
 
+/* Or else the passes over its trees would start no thread. */
+static void assert_has_wide_stages(const char *path)
+{
+    HSD_SCOPED_POINTER(hsd_dump_close) hsd_dump *dump = NULL;
+    const hsd_graph *graph;
+    hsd_error err;
+    size_t wide = 0;
+    cr_assert_eq(hsd_dump_open(path, NULL, &err, &dump), HSD_OK);
+    cr_assert_eq(hsd_dump_graph(dump, &err, &graph), HSD_OK);
+    for (size_t i = 0; i < HSD_COUNT(&graph->stages, hsd_stage); i++)
+        wide += hsd_stage_is_wide(&HSD_ITEMS(&graph->stages, hsd_stage)[i]);
+    cr_assert_geq(wide, 2);
+}
+
 Test(parallel, reading)
 {
     const char *dump = dump_of_several_chunks();
-    for (test_args command = ARGS("verify", "census", "census --by package,generation", "threads",
-                                  "memory", "dominators", "leaks", "containers", "duplicates",
-                                  "convert --to folded", "redact -o -");
+    assert_has_wide_stages(dump);
+    for (test_args command =
+             ARGS("verify", "census", "census --by package,generation", "threads", "memory",
+                  "dominators", "leaks", "containers", "duplicates", "convert --to folded",
+                  "census --by field", "report -o -", "redact -o -");
          *command; command++)
         agrees(*command, ARGS(dump), 0);
     agrees("retainers", ARGS(dump, "Needle"), 0);

@@ -219,6 +219,7 @@ static hsd_status find(hsd_hunt *hunt, hsd_error *err)
     size_t sampled = 0;
     if (!is_done)
         return hsd_fail_memory(err);
+    hsd_dump_expect_sorted_reads(hunt->dump);
     HSD_EACH_NOTABLE_GROUP (index, group, hunt) {
         bool is_repeated = false;
         is_done[index] =
