@@ -6,8 +6,6 @@
 
 /* The first stages are small, since they have few nodes to deal out. */
 enum { FIRST_SHARE = 1 << 10, LARGEST_SHARE = 1 << 17 };
-/* A lane is dealt no more than it has a fair chance to reach. */
-enum { SHARE_PER_WORD = 16 };
 
 bool hsd_ordering_start(hsd_ordering *o, hsd_graph *graph)
 {
@@ -27,7 +25,7 @@ void hsd_ordering_free(hsd_ordering *o)
     for (size_t i = 0; i < HSD_MOST_SPLITS; i++)
         hsd_sweep_free(&o->sweeps[i]);
     for (size_t i = 0; i < HSD_LANES; i++) {
-        hsd_buffer_free(&o->lanes[i].waiting);
+        hsd_buffer_free(&o->lanes[i].found);
         hsd_buffer_free(&o->lanes[i].order);
     }
 }
@@ -38,35 +36,31 @@ void hsd_ordering_add_root(hsd_ordering *o, hsd_node root)
     hsd_sweep_add(&o->waiting, root);
 }
 
-static void take_first_cell(hsd_sweep *sweep, hsd_buffer *words)
-{
-    for (uint32_t cell = hsd_sweep_dequeue(sweep); sweep->cells[cell].summary;) {
-        hsd_map_slot word = hsd_sweep_take_word(sweep, cell);
-        hsd_buffer_put(words, &word, sizeof word);
-    }
-}
-
-static void move_words(hsd_buffer *words, hsd_sweep *sweep)
-{
-    const hsd_map_slot *word = HSD_ITEMS(words, hsd_map_slot);
-    for (; words->size; words->size -= sizeof *word, word++)
-        hsd_sweep_add_word(sweep, word->key, word->value);
-}
-
 /* Whole cells, and neighbours together, so that runs stay long. */
 static void deal(hsd_ordering *o)
 {
     for (o->lane_count = 0; o->lane_count < HSD_LANES && o->waiting.length; o->lane_count++) {
-        hsd_buffer *words = &o->lanes[o->lane_count].waiting;
-        for (size_t cells = (o->waiting.length - 1) / (HSD_LANES - o->lane_count) + 1;
-             cells > 0 && HSD_COUNT(words, hsd_map_slot) < o->share / SHARE_PER_WORD; cells--)
-            take_first_cell(&o->waiting, words);
+        hsd_lane_draft *lane = &o->lanes[o->lane_count];
+        uint32_t even = (o->waiting.length - 1) / (HSD_LANES - o->lane_count) + 1;
+        lane->cell_count = even < HSD_MOST_DEALT_CELLS ? even : HSD_MOST_DEALT_CELLS;
+        for (uint32_t i = 0; i < lane->cell_count; i++)
+            lane->cells[i] = hsd_sweep_dequeue(&o->waiting);
     }
-    for (unsigned i = 0; o->lane_count > 1 && i < o->lane_count; i++) {
-        const hsd_map_slot *words = HSD_ITEMS(&o->lanes[i].waiting, hsd_map_slot);
-        for (size_t k = 0; k < HSD_COUNT(&o->lanes[i].waiting, hsd_map_slot); k++)
-            o->graph->lane_heads[words[k].key] |= words[k].value;
+}
+
+/* A lane starts on a cell only once all below the last is done, so that few nodes wait at a time.
+ * False if it has none left. */
+static bool take_dealt_cell(hsd_ordering *o, hsd_lane_draft *lane, hsd_sweep *sweep)
+{
+    if (lane->cells_done == lane->cell_count)
+        return false;
+    for (uint32_t cell = lane->cells[lane->cells_done++]; o->waiting.cells[cell].summary;) {
+        hsd_map_slot word = hsd_sweep_take_word(&o->waiting, cell);
+        hsd_sweep_add_word(sweep, word.key, word.value);
+        if (o->lane_count > 1)
+            o->graph->lane_heads[word.key] |= word.value;
     }
+    return true;
 }
 
 /* Most nodes follow their holder closely, and so join its run without having waited. */
@@ -82,29 +76,38 @@ HSD_HOT hsd_run lengthen(const hsd_node *holder, hsd_sweep *sweep, hsd_run run, 
     return run;
 }
 
-static void sweep_lane(const hsd_ordering *o, hsd_sweep *own_sweep, hsd_lane_draft *own_lane)
+static void sweep_lane(hsd_ordering *o, hsd_sweep *own_sweep, hsd_lane_draft *lane)
 {
     /* Copies, which keep workers off each other's lines of the cache. */
     const hsd_graph graph = *o->graph;
     hsd_sweep sweep = *own_sweep;
-    hsd_lane_draft lane = *own_lane;
-    move_words(&lane.waiting, &sweep);
-    lane.order.size = lane.nodes = 0;
-    for (hsd_run run; lane.nodes < o->share && hsd_sweep_next(&sweep, &run);) {
-        hsd_node limit = run.first + o->share - lane.nodes;
+    hsd_buffer order = lane->order;
+    uint32_t nodes = 0;
+    order.size = lane->found.size = lane->cells_done = 0;
+    for (hsd_run run; nodes < o->share;) {
+        if (!hsd_sweep_next(&sweep, &run)) {
+            if (take_dealt_cell(o, lane, &sweep))
+                continue;
+            break;
+        }
+        hsd_node limit = run.first + o->share - nodes;
         run = lengthen(graph.holder, &sweep, run, limit < graph.top ? limit : graph.top);
         const hsd_node length = run.end - run.first, ends[] = {run.first, run.end + HSD_RUN_END};
         for (hsd_nodes to = hsd_run_successors(&graph, run); to.at < to.end; to.at++)
             if (*to.at - run.first >= length && graph.holder[*to.at] - run.first < length)
                 hsd_sweep_add(&sweep, *to.at);
-        hsd_buffer_put(&lane.order, &ends[0], sizeof *ends);
-        hsd_buffer_put(&lane.order, &ends[1], length > 1 ? sizeof *ends : 0);
-        lane.nodes += length;
+        hsd_buffer_put(&order, &ends[0], sizeof *ends);
+        hsd_buffer_put(&order, &ends[1], length > 1 ? sizeof *ends : 0);
+        nodes += length;
     }
     while (sweep.length)
-        take_first_cell(&sweep, &lane.waiting);
+        for (uint32_t cell = hsd_sweep_dequeue(&sweep); sweep.cells[cell].summary;) {
+            hsd_map_slot word = hsd_sweep_take_word(&sweep, cell);
+            hsd_buffer_put(&lane->found, &word, sizeof word);
+        }
     *own_sweep = sweep;
-    *own_lane = lane;
+    lane->order = order;
+    lane->nodes = nodes;
 }
 
 static void sweep_lanes(void *context, unsigned worker)
@@ -129,13 +132,22 @@ static void add_stage(hsd_ordering *o, const hsd_stage *stage)
     o->failed |= stages->failed;
 }
 
+static void hand_back(const hsd_lane_draft *lane, hsd_sweep *waiting)
+{
+    const hsd_map_slot *words = HSD_ITEMS(&lane->found, hsd_map_slot);
+    for (size_t i = 0; i < HSD_COUNT(&lane->found, hsd_map_slot); i++)
+        hsd_sweep_add_word(waiting, words[i].key, words[i].value);
+    for (uint32_t i = lane->cells_done; i < lane->cell_count; i++)
+        hsd_sweep_enqueue(waiting, lane->cells[i]);
+}
+
 static void gather(hsd_ordering *o)
 {
     hsd_graph *graph = o->graph;
     hsd_stage stage = {.starts = {(uint32_t)graph->order_length}, .lane_count = o->lane_count};
     for (unsigned i = 0; i < o->lane_count; i++) {
         hsd_lane_draft *lane = &o->lanes[i];
-        if ((o->failed |= lane->order.failed || lane->waiting.failed))
+        if ((o->failed |= lane->order.failed || lane->found.failed))
             return;
         assert(lane->order.size); /* each was dealt a node */
         memcpy(graph->order + graph->order_length, lane->order.data, lane->order.size);
@@ -144,7 +156,7 @@ static void gather(hsd_ordering *o)
         stage.nodes += lane->nodes;
         if (lane->nodes > stage.most_in_a_lane)
             stage.most_in_a_lane = lane->nodes;
-        move_words(&lane->waiting, &o->waiting);
+        hand_back(lane, &o->waiting);
     }
     hsd_lane added = hsd_whole_order(graph);
     for (added.at += stage.starts[0]; hsd_lane_take_first(&added);)

@@ -8,9 +8,13 @@
 
 #include <stdatomic.h>
 
+enum { HSD_MOST_DEALT_CELLS = 256 };
+
 typedef struct {
-    hsd_buffer waiting; /* of hsd_map_slot, as hsd_sweep_take_word gives them */
-    hsd_buffer order;   /* of hsd_node */
+    uint32_t cells[HSD_MOST_DEALT_CELLS]; /* of the waiting nodes */
+    uint32_t cell_count, cells_done;
+    hsd_buffer found; /* of hsd_map_slot: the words of nodes that it has found and left */
+    hsd_buffer order; /* of hsd_node */
     uint32_t nodes;
 } hsd_lane_draft;
 

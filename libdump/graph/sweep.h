@@ -23,17 +23,21 @@ typedef struct {
 bool hsd_sweep_start(hsd_sweep *sweep, const hsd_graph *graph);
 void hsd_sweep_free(hsd_sweep *sweep);
 
+HSD_HOT void hsd_sweep_enqueue(hsd_sweep *sweep, uint32_t cell)
+{
+    if (sweep->cells[cell].is_queued)
+        return;
+    sweep->cells[cell].is_queued = true;
+    *(sweep->length++ ? &sweep->cells[sweep->last].next : &sweep->first) = cell;
+    sweep->last = cell;
+}
+
 /* Adds the nodes of one word of a set, which is not 0. */
 HSD_HOT void hsd_sweep_add_word(hsd_sweep *sweep, size_t word, uint64_t bits)
 {
-    hsd_sweep_cell *cell = &sweep->cells[word / 64];
     sweep->pending[word] |= bits;
-    cell->summary |= (uint64_t)1 << word % 64;
-    if (cell->is_queued)
-        return;
-    cell->is_queued = true;
-    *(sweep->length++ ? &sweep->cells[sweep->last].next : &sweep->first) = (uint32_t)(word / 64);
-    sweep->last = (uint32_t)(word / 64);
+    sweep->cells[word / 64].summary |= (uint64_t)1 << word % 64;
+    hsd_sweep_enqueue(sweep, (uint32_t)(word / 64));
 }
 
 HSD_HOT void hsd_sweep_add(hsd_sweep *sweep, hsd_node node)

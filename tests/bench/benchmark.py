@@ -1,6 +1,7 @@
 """Prints hsdump's costs beside the program's own major GC (G). Start it with scripts/benchmark."""
 
 import argparse
+import os
 import re
 import statistics
 import subprocess
@@ -130,6 +131,7 @@ def measure_commands(dump: Path, needle: str, repeats: int) -> dict[str, Cost]:
         "index": ["index", dump],
     }
     costs = {name: run(HSDUMP, *words, repeats=repeats) for name, words in commands.items()}
+    os.sync()  # or the next rows would also time the writing back of the index
     browse = ["node", str(PROJECT / "tests/web/time_report.js"), str(page), str(repeats)]
     costs["opening the report"] = Cost(float(subprocess.check_output(browse)), 0)
     for name in INDEXED:
