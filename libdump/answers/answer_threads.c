@@ -123,3 +123,20 @@ hsd_status hsd_answer_thread(hsd_dump *dump, uint64_t id, size_t most_frames, bo
                                 tree != NULL, err, &json));
     return hsd_json_finish(listing(all, json_pack("[O]", json), json_array()), err, out);
 }
+
+hsd_status hsd_answer_threads_at(hsd_dump *dump, const json_t *addresses, hsd_error *err,
+                                 json_t **out)
+{
+    const hsd_threads *all;
+    *out = NULL;
+    HSD_TRY(hsd_dump_threads(dump, err, &all));
+    json_t *threads = json_array();
+    for (const hsd_thread *t = all->threads; t < all->threads + all->thread_count; t++) {
+        json_auto_t *address = hsd_json_address(t->address);
+        if (json_object_get(addresses, json_string_value(address)))
+            hsd_json_append(&threads,
+                            HSD_OBJECT(KEY("address", json_incref(address)), MEMBER(t, id),
+                                       MEMBER(t, label), MEMBER(t, group)));
+    }
+    return hsd_json_finish(threads, err, out);
+}

@@ -67,6 +67,9 @@ hsd_status hsd_answer_threads(hsd_dump *dump, const hsd_threads_question *questi
                               json_t **out);
 hsd_status hsd_answer_thread(hsd_dump *dump, uint64_t id, size_t most_frames, bool with_retained,
                              hsd_error *err, json_t **out);
+/* A short list of those whose addresses are keys of an object. */
+hsd_status hsd_answer_threads_at(hsd_dump *dump, const json_t *addresses, hsd_error *err,
+                                 json_t **out);
 
 typedef struct {
     uint64_t address, depth, width, most;

@@ -1,50 +1,21 @@
-/* From chunks to edges. object_graph.h gives the rules. */
+/* Loads the graph: joins the edges of its chunks in order, and numbers the forms. */
 #include "format/base/scoped.h"
 #include "hsdump/text.h"
 #include "libdump/dump/scan.h"
+#include "libdump/graph/chunk_edges.h"
 #include "libdump/graph/indirections.h"
-#include "libdump/graph/linkable.h"
 #include "libdump/graph/weak_edges.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* What an info table says about its objects' edges. */
-typedef struct {
-    hsd_node srt; /* or HSD_NO_NODE */
-    uint16_t pointer_count;
-    uint8_t plain_mask; /* a bit for each pointer of a plain shape, and IS_PLAIN; or else 0 */
-    bool is_fixed;
-} shape_rule;
-
-/* A plain shape is fixed, has few pointers, and is no indirection. Such an object's form follows
- * from a key: its shape, and a bit for each pointer that has an edge. */
-enum { NO_KEY, KEYS_PER_SHAPE = 1 << HSD_FEW_EDGES, IS_PLAIN = 0x80 };
-
-/* One worker's reading of one chunk, which is then appended to the graph. */
-typedef struct {
-    hsd_buffer store;
-    uint32_t *keys, *first_edge,
-        *first_pointer;   /* for each fragment; the last not if it is plain */
-    hsd_node *linkable;   /* those of the chunk's targets that get an edge */
-    uint8_t *is_linkable; /* a bit for each of its targets */
-    hsd_node *targets;
-    size_t edges, pointers_done, linkable_done;
-    hsd_buffer weaks;  /* of hsd_weak_pointer */
-    uint32_t *objects; /* for each shape, over all its chunks */
-    uint64_t words;    /* likewise: what they count for beyond the sizes of their shapes */
-    bool is_ready;
-    char padding[64]; /* keeps workers off each other's lines of the cache */
-} chunk_edges;
-
 typedef struct {
     hsd_dump *dump;
     hsd_graph *graph;
-    shape_rule *rules;
-    chunk_edges *workers;
+    hsd_edge_rules rules;
+    hsd_chunk_edges *workers;
     uint32_t *forms_by_key; /* 1 + a form, or 0 */
     hsd_map forms_by_hash;  /* likewise */
-    hsd_map running;        /* 1 + the id of each thread that is a root */
     atomic_bool knows_constants;
     size_t edges, capacity; /* of graph->targets */
 } loader;
@@ -63,12 +34,6 @@ static hsd_status reserve_edges(loader *l, size_t more, hsd_error *err)
     l->graph->targets = targets;
     l->capacity = capacity;
     return HSD_OK;
-}
-
-static inline void add_edge(const loader *l, chunk_edges *own, hsd_id target)
-{
-    if (hsd_graph_is_linkable(l->graph, target))
-        own->targets[own->edges++] = (hsd_node)target;
 }
 
 /* Failure shows in graph->forms. */
@@ -96,159 +61,19 @@ static uint32_t find_form(loader *l, uint32_t shape, uint64_t words, const uint1
     return (uint32_t)*known_index - 1;
 }
 
-static uint32_t form_of_object(loader *l, const chunk_edges *own, const hsd_chunk *chunk,
+static uint32_t form_of_object(loader *l, const hsd_chunk_edges *own, const hsd_chunk *chunk,
                                size_t index)
 {
     const hsd_fragment *fragment = &chunk->fragments[index];
     const uint32_t key = own->keys[index];
     uint16_t slots[HSD_FIXED_MAX_WORDS], count = 0;
     slots[0] = 0;
-    for (uint16_t slot = 0; slot < l->rules[fragment->shape].pointer_count; slot++)
-        if (key != NO_KEY
+    for (uint16_t slot = 0; slot < l->rules.of_shape[fragment->shape].pointer_count; slot++)
+        if (key != HSD_NO_KEY
                 ? key >> slot & 1
                 : hsd_graph_is_linkable(l->graph, chunk->targets[own->first_pointer[index] + slot]))
             slots[count++] = slot;
     return find_form(l, fragment->shape, hsd_fragment_live_words(l->dump, fragment), slots, count);
-}
-
-/* HSD_NO_NODE if it gets no edge. */
-HSD_HOT hsd_node take_pointer(chunk_edges *own)
-{
-    size_t at = own->pointers_done++;
-    return own->is_linkable[at / 8] >> at % 8 & 1 ? own->linkable[own->linkable_done++]
-                                                  : HSD_NO_NODE;
-}
-
-/* A thread that can run uses block_info as the run queue's link backwards. */
-static bool is_scheduler_link(const loader *l, hsd_node self, uint64_t offset)
-{
-    const hsd_layout *layout = &l->dump->layout;
-    return offset == layout->tso_link ||
-           (offset == layout->tso_block_info && hsd_map_find(&l->running, (uint64_t)self + 1));
-}
-
-static void add_variable_edges(const loader *l, chunk_edges *own, const hsd_chunk *chunk,
-                               size_t index)
-{
-    const hsd_fragment *fragment = &chunk->fragments[index];
-    const hsd_closure_type type = hsd_dump_info(l->dump, fragment->shape)->table.type;
-    const hsd_node self = (hsd_node)(chunk->first_id + index);
-    const uint64_t lead = index == 0 ? chunk->lead_offset : 0;
-    hsd_node last_srt = HSD_NO_NODE, *field;
-    for (uint32_t at = 0; type != HSD_TYPE_ARR_WORDS && at < fragment->word_count; at++) {
-        uint8_t word_class = chunk->classes[fragment->first_word + at];
-        const uint64_t *word = &chunk->words[fragment->first_word + at];
-        uint64_t offset = (lead + at) * HSD_WORD_BYTES;
-        if (word_class == HSD_WORD_CODE && l->rules[*word].srt != last_srt)
-            add_edge(l, own, last_srt = l->rules[*word].srt);
-        if (word_class != HSD_WORD_REFERENCE)
-            continue;
-        hsd_node target = take_pointer(own), any = chunk->targets[own->pointers_done - 1];
-        if (type == HSD_TYPE_WEAK &&
-            (field = hsd_weak_field(&l->dump->layout, &own->weaks, self, offset)))
-            *field = any < l->graph->top ? any : HSD_NO_NODE;
-        else if (target != HSD_NO_NODE &&
-                 (type != HSD_TYPE_TSO || !is_scheduler_link(l, self, offset)))
-            own->targets[own->edges++] = target;
-    }
-}
-
-static void add_unusual_object(const loader *l, chunk_edges *own, const hsd_chunk *chunk,
-                               size_t index)
-{
-    const hsd_fragment *fragment = &chunk->fragments[index];
-    const shape_rule *rule = &l->rules[fragment->shape];
-    own->keys[index] = NO_KEY;
-    own->first_edge[index] = (uint32_t)own->edges;
-    own->first_pointer[index] = (uint32_t)own->pointers_done;
-    own->objects[fragment->shape]++;
-    own->words +=
-        hsd_fragment_live_words(l->dump, fragment) - (rule->is_fixed ? fragment->size_words : 0);
-    for (uint32_t slot = 0; slot < rule->pointer_count; slot++)
-        own->edges += (own->targets[own->edges] = take_pointer(own)) != HSD_NO_NODE;
-    if (rule->is_fixed)
-        add_edge(l, own, rule->srt);
-    else
-        add_variable_edges(l, own, chunk, index);
-    if (hsd_zone_kind(fragment->zone) == HSD_BLOCK_COMPACT) {
-        const hsd_region_part *part = hsd_dump_region_at(l->dump, fragment->address);
-        if (part && part->region != chunk->first_id + index)
-            add_edge(l, own, part->region);
-    }
-}
-
-/* Returns the index of the first object from `index` on that is not plain, or is in another zone;
- * or the end. */
-static __attribute__((noinline)) size_t add_plain_objects(const shape_rule *rules, chunk_edges *own,
-                                                          const hsd_chunk *chunk, size_t index)
-{
-    const size_t count = chunk->fragment_count;
-    const uint32_t zone = index < count ? chunk->fragments[index].zone : 0;
-    if (hsd_zone_kind(zone) == HSD_BLOCK_COMPACT || hsd_zone_kind(zone) == HSD_BLOCK_STATIC)
-        return index;
-    const hsd_fragment *fragment = &chunk->fragments[index];
-    const hsd_node *linkable = own->linkable + own->linkable_done;
-    size_t edges = own->edges, pointers = own->pointers_done;
-    for (; index < count; index++, fragment++) {
-        const uint32_t shape = fragment->shape;
-        const shape_rule *rule = &rules[shape];
-        if (!rule->plain_mask || fragment->zone != zone)
-            break;
-        uint16_t bits;
-        memcpy(&bits, own->is_linkable + pointers / 8, sizeof bits);
-        uint32_t kept = (uint32_t)bits >> pointers % 8 & rule->plain_mask % KEYS_PER_SHAPE;
-        size_t kept_count = (size_t)__builtin_popcount(kept);
-        pointers += rule->pointer_count;
-        own->first_edge[index] = (uint32_t)edges;
-        own->keys[index] = (shape + 1) * KEYS_PER_SHAPE + kept;
-        own->objects[shape]++;
-        memcpy(own->targets + edges, linkable, HSD_FEW_EDGES * sizeof *linkable);
-        linkable += kept_count;
-        edges += kept_count;
-        own->targets[edges] = rule->srt;
-        edges += rule->srt != HSD_NO_NODE;
-    }
-    own->edges = edges;
-    own->pointers_done = pointers;
-    own->linkable_done = (size_t)(linkable - own->linkable);
-    return index;
-}
-
-/* Each array has room for writing and reading a little too far. */
-static bool make_room(const loader *l, chunk_edges *own, const hsd_chunk *chunk)
-{
-    enum { SPARE = 16 };
-    size_t objects = chunk->fragment_count, pointers = chunk->target_count + SPARE;
-    size_t edges = chunk->word_count + objects + SPARE;
-    if ((!own->objects &&
-         !(own->objects = calloc(hsd_dump_info_count(l->dump), sizeof(uint32_t)))) ||
-        !hsd_buffer_reserve(&own->store,
-                            (3 * objects + pointers + edges) * sizeof(uint32_t) + pointers / 8 + 1))
-        return false;
-    own->keys = HSD_ITEMS(&own->store, uint32_t);
-    own->first_edge = own->keys + objects;
-    own->first_pointer = own->first_edge + objects;
-    own->linkable = own->first_pointer + objects;
-    own->targets = own->linkable + pointers;
-    own->is_linkable = (uint8_t *)(own->targets + edges);
-    return true;
-}
-
-static hsd_status find_edges(const loader *l, chunk_edges *own, const hsd_chunk *chunk,
-                             hsd_error *err)
-{
-    if (!make_room(l, own, chunk))
-        return hsd_fail_memory(err);
-    own->edges = own->pointers_done = own->linkable_done = own->weaks.size = 0;
-    hsd_keep_linkable(l->graph, chunk->targets, chunk->target_count, own->linkable,
-                      own->is_linkable);
-    if (chunk->lead_offset)
-        add_variable_edges(l, own, chunk, 0);
-    for (size_t i = hsd_chunk_first_start(chunk);
-         (i = add_plain_objects(l->rules, own, chunk, i)) < chunk->fragment_count; i++)
-        add_unusual_object(l, own, chunk, i);
-    own->is_ready = true;
-    return own->weaks.failed ? hsd_fail_memory(err) : HSD_OK;
 }
 
 static hsd_status prepare_chunk(void *context, unsigned worker, size_t chunk_index,
@@ -256,8 +81,9 @@ static hsd_status prepare_chunk(void *context, unsigned worker, size_t chunk_ind
 {
     loader *l = context;
     (void)chunk_index;
-    return atomic_load(&l->knows_constants) ? find_edges(l, &l->workers[worker], chunk, err)
-                                            : HSD_OK;
+    return atomic_load(&l->knows_constants)
+               ? hsd_chunk_edges_find(&l->rules, &l->workers[worker], chunk, err)
+               : HSD_OK;
 }
 
 /* Only once all static closures have been read is it known which of them are constants. */
@@ -276,8 +102,8 @@ static void drop_constants(loader *l)
             if (!hsd_graph_is_linkable(l->graph, graph->targets[edge]))
                 graph->targets[edge] = node;
     for (size_t shape = 0; shape < hsd_dump_info_count(l->dump); shape++)
-        if (!hsd_graph_is_linkable(l->graph, l->rules[shape].srt))
-            l->rules[shape].srt = HSD_NO_NODE;
+        if (!hsd_graph_is_linkable(l->graph, l->rules.of_shape[shape].srt))
+            l->rules.of_shape[shape].srt = HSD_NO_NODE;
     atomic_store(&l->knows_constants, true);
 }
 
@@ -287,12 +113,13 @@ static bool may_forward(hsd_closure_type type)
 }
 
 /* Forms are numbered as they are met, so this is not left to the workers. */
-static uint32_t meet_object(loader *l, const chunk_edges *own, const hsd_chunk *chunk, size_t index)
+static uint32_t meet_object(loader *l, const hsd_chunk_edges *own, const hsd_chunk *chunk,
+                            size_t index)
 {
     const hsd_closure_type type = hsd_dump_info(l->dump, chunk->fragments[index].shape)->table.type;
     const hsd_node self = (hsd_node)(chunk->first_id + index);
     uint32_t form = form_of_object(l, own, chunk, index);
-    if (own->keys[index] != NO_KEY)
+    if (own->keys[index] != HSD_NO_KEY)
         l->forms_by_key[own->keys[index]] = form + 1;
     if (type == HSD_TYPE_STACK)
         hsd_buffer_put(&l->graph->stacks, &self, sizeof self);
@@ -306,9 +133,9 @@ static hsd_status append_chunk(void *context, unsigned worker, size_t chunk_inde
 {
     loader *l = context;
     hsd_graph *graph = l->graph;
-    chunk_edges *own = &l->workers[worker];
+    hsd_chunk_edges *own = &l->workers[worker];
     if (!own->is_ready)
-        HSD_TRY(find_edges(l, own, chunk, err));
+        HSD_TRY(hsd_chunk_edges_find(&l->rules, own, chunk, err));
     own->is_ready = false;
     HSD_TRY(reserve_edges(l, own->edges, err));
     size_t first = hsd_chunk_first_start(chunk), count = chunk->fragment_count;
@@ -366,31 +193,32 @@ static bool prepare(loader *l)
 {
     const hsd_dump *dump = l->dump;
     hsd_graph *graph = l->graph;
-    l->rules = calloc(hsd_dump_info_count(dump) + 1, sizeof *l->rules);
+    l->rules.of_shape = calloc(hsd_dump_info_count(dump) + 1, sizeof *l->rules.of_shape);
     graph->constants = hsd_graph_bits(graph);
-    l->forms_by_key = calloc(hsd_dump_info_count(dump) + 1, KEYS_PER_SHAPE * sizeof(uint32_t));
+    l->forms_by_key = calloc(hsd_dump_info_count(dump) + 1, HSD_KEYS_PER_SHAPE * sizeof(uint32_t));
     l->workers = calloc(dump->options.threads, sizeof *l->workers);
     graph->held = hsd_graph_bits(graph);
-    for (uint32_t i = 0; l->rules && i < hsd_dump_info_count(dump); i++) {
+    for (uint32_t i = 0; l->rules.of_shape && i < hsd_dump_info_count(dump); i++) {
         const hsd_shape *shape = &HSD_ITEMS(&dump->schema.shapes, hsd_shape)[i];
         hsd_id srt = hsd_dump_info(dump, i)->srt;
         hsd_closure_type type = hsd_dump_info(dump, i)->table.type;
         bool is_plain =
             shape->size_words && shape->pointer_words <= HSD_FEW_EDGES && !may_forward(type);
-        l->rules[i] = (shape_rule){
+        l->rules.of_shape[i] = (hsd_shape_rule){
             .srt = srt < graph->top ? (hsd_node)srt : HSD_NO_NODE,
             .pointer_count = (uint16_t)shape->pointer_words,
-            .plain_mask = is_plain ? (uint8_t)(IS_PLAIN | ((1 << shape->pointer_words) - 1)) : 0,
+            .plain_mask =
+                is_plain ? (uint8_t)(HSD_IS_PLAIN | ((1 << shape->pointer_words) - 1)) : 0,
             .is_fixed = shape->size_words != 0};
         hsd_buffer_put(&graph->forms, &(hsd_form){.words = shape->size_words, .shape = i},
                        sizeof(hsd_form));
     }
     for (size_t i = 0; i < HSD_COUNT(&dump->roots, hsd_root); i++) {
         const hsd_root *root = &HSD_ITEMS(&dump->roots, hsd_root)[i];
-        if (root->kind == HSD_ROOT_THREAD && !hsd_map_insert(&l->running, root->id + 1))
+        if (root->kind == HSD_ROOT_THREAD && !hsd_map_insert(&l->rules.running, root->id + 1))
             return false;
     }
-    return l->rules && l->forms_by_key && l->workers && graph->constants && graph->held &&
+    return l->rules.of_shape && l->forms_by_key && l->workers && graph->constants && graph->held &&
            hsd_narrow_init(&graph->form_of, dump, graph->top) &&
            hsd_narrow_init(&graph->first_edge, dump, (size_t)graph->top + 2) &&
            hsd_id_set_init(&graph->indirections, graph->top) && !graph->forms.failed &&
@@ -437,21 +265,21 @@ static hsd_status load(loader *l, hsd_error *err)
 
 hsd_status hsd_graph_load(hsd_dump *dump, hsd_error *err, hsd_graph *graph)
 {
-    loader l = {.dump = dump, .graph = graph, .knows_constants = dump->first_heap_chunk == 0};
+    loader l = {.dump = dump,
+                .graph = graph,
+                .rules.graph = graph,
+                .knows_constants = dump->first_heap_chunk == 0};
     hsd_id objects = dump->stored_objects, statics = dump->schema.static_count;
     *graph = (hsd_graph){.dump = dump,
                          .top = (hsd_node)objects,
                          .static_count = (hsd_node)(statics < objects ? statics : objects)};
     hsd_status status = load(&l, err);
-    free(l.rules);
-    for (unsigned k = 0; l.workers && k < dump->options.threads; k++) {
-        hsd_buffer_free(&l.workers[k].store);
-        hsd_buffer_free(&l.workers[k].weaks);
-        free(l.workers[k].objects);
-    }
+    free(l.rules.of_shape);
+    for (unsigned k = 0; l.workers && k < dump->options.threads; k++)
+        hsd_chunk_edges_free(&l.workers[k]);
     free(l.workers);
     free(l.forms_by_key);
     hsd_map_free(&l.forms_by_hash);
-    hsd_map_free(&l.running);
+    hsd_map_free(&l.rules.running);
     return status;
 }

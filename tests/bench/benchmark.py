@@ -18,6 +18,10 @@ PROGRAMS = PROJECT / "build/bench"
 ACCOUNTS = 1_000_000
 IDLE_ROUNDS = 61
 WRITER_ROUNDS = 11
+# A virtual machine may hand freed pages back to its host after two seconds, and they are then slow
+# to touch. Without a pause, only a short run would find those of the last still there.
+COOLING_SECONDS = 3
+LEAST_COOLED_BYTES = 100_000_000
 SHAPES = {
     "list": 50_000_000,
     "array": 50_000_000,
@@ -57,6 +61,9 @@ INDEXED_QUERIES = {
     "where address = {address}",
 }
 TARGETS |= {f"{name}, indexed": "0.5 G" for name in INDEXED_QUERIES}
+
+
+Words = list[str | Path]
 
 
 @dataclass
@@ -99,7 +106,7 @@ def measure_capture(program: Program, folder: Path, repeats: int) -> tuple[Figur
     figures.costs["pause, by signal"] = Cost(statistics.median(pauses), 0)
     figures.costs["pause, by PID"] = pause_by_pid(program, folder, repeats)
     figures.costs["signal to file"] = Cost(statistics.median(took for _, took in dumps), 0)
-    capture: list[str | Path] = [HSDUMP, "capture", str(program.pid), "-o", folder / "by-pid.hsd"]
+    capture: Words = [HSDUMP, "capture", str(program.pid), "-o", folder / "by-pid.hsd"]
     seconds = statistics.median(run(*capture).seconds for _ in range(repeats))
     figures.costs["capture PID to file"] = Cost(seconds, 0)
     figures.writer_bytes = program.writer_peak_bytes()
@@ -107,12 +114,12 @@ def measure_capture(program: Program, folder: Path, repeats: int) -> tuple[Figur
     return figures, dumps[0][0]
 
 
-def measure_commands(dump: Path, needle: str, repeats: int) -> dict[str, Cost]:
+def commands_on(dump: Path, needle: str) -> tuple[dict[str, Words], dict[str, Words]]:
+    """Those to run without an index, the last of which makes one, and those to run with it."""
     band = ask(HSDUMP, "census", dump, "--top", "1")["bands"][0]["name"]
     needle = needle or band
     address = ask(HSDUMP, "retainers", dump, needle)["paths"][0]["steps"][-1]["address"]
-    page = dump.with_suffix(".html")
-    commands: dict[str, list[str | Path]] = {
+    commands: dict[str, Words] = {
         "census": ["census", dump],
         "convert --to hp": ["convert", "--to", "hp", dump],
         "diff by band": ["diff", "--by", "closure-type", dump, dump],
@@ -127,23 +134,36 @@ def measure_commands(dump: Path, needle: str, repeats: int) -> dict[str, Cost]:
         "diff --holders": ["diff", "--holders", dump, dump],
         "duplicates": ["duplicates", dump],
         "query: census": ["query", dump, "select name, sum(bytes) from objects group by name"],
-        "report": ["report", "-o", page, dump],
+        "report": ["report", "-o", dump.with_suffix(".html"), dump],
         "index": ["index", dump],
     }
-    costs = {name: run(HSDUMP, *words, repeats=repeats) for name, words in commands.items()}
-    os.sync()  # or the next rows would also time the writing back of the index
-    browse = ["node", str(PROJECT / "tests/web/time_report.js"), str(page), str(repeats)]
-    costs["opening the report"] = Cost(float(subprocess.check_output(browse)), 0)
-    for name in INDEXED:
-        costs[f"{name}, indexed"] = (
-            run(HSDUMP, *commands[name], repeats=repeats)
-            if name in commands
-            else first_screen(HSDUMP, "explore", dump, repeats=repeats)
-        )
+    indexed = {name: commands.get(name, ["explore", dump]) for name in INDEXED}
     for name, sql in INDEXED_QUERIES.items():
-        filled = sql.format(band=band, address=address)
-        costs[f"{name}, indexed"] = run(HSDUMP, "query", dump, filled, repeats=repeats)
-    return costs
+        indexed[name] = ["query", dump, sql.format(band=band, address=address)]
+    return commands, {f"{name}, indexed": words for name, words in indexed.items()}
+
+
+def in_turn(
+    tables: list[dict[str, Words]], heaps: list[Figures], repeats: int, pause_seconds: float = 0
+) -> None:
+    """Gives each heap the best cost of each row. They alternate, since the machine's speed drifts."""
+    for name in tables[0]:
+        for table, figures in list(zip(tables, heaps)) * repeats:
+            cost = (first_screen if table[name][0] == "explore" else run)(HSDUMP, *table[name])
+            if name not in figures.costs or cost.seconds < figures.costs[name].seconds:
+                figures.costs[name] = cost
+            time.sleep(pause_seconds if cost.peak_bytes > LEAST_COOLED_BYTES else 0)
+
+
+def measure_commands(dumps: list[Path], heaps: list[Figures], needle: str, repeats: int) -> None:
+    plain, indexed = zip(*(commands_on(dump, needle) for dump in dumps))
+    in_turn(list(plain), heaps, repeats, COOLING_SECONDS if len(dumps) > 1 else 0)
+    os.sync()  # or the next rows would also time the writing back of the index
+    for dump, figures in zip(dumps, heaps):
+        timer, page = PROJECT / "tests/web/time_report.js", dump.with_suffix(".html")
+        seconds = float(subprocess.check_output(["node", timer, page, str(repeats)]))
+        figures.costs["opening the report"] = Cost(seconds, 0)
+    in_turn(list(indexed), heaps, repeats)
 
 
 def measure(
@@ -152,7 +172,7 @@ def measure(
     with tempfile.TemporaryDirectory() as name:
         with Program(command, Path(name), busy) as program:
             figures, dump = measure_capture(program, Path(name), repeats)
-        figures.costs |= measure_commands(dump, needle, repeats)
+        measure_commands([dump], [figures], needle, repeats)
         # A program times only one collection, and one is too few to divide by.
         collections = [figures.major_gc_seconds]
         for _ in range(more_starts):
@@ -160,6 +180,18 @@ def measure(
                 collections.append(program.major_gc_seconds)
         figures.major_gc_seconds = statistics.median(collections)
     return figures
+
+
+def measure_together(commands: list[list[str]], needle: str, repeats: int) -> list[Figures]:
+    heaps, dumps = [], []
+    with tempfile.TemporaryDirectory() as name:
+        for command in commands:
+            with Program(command, Path(name)) as program:
+                figures, dump = measure_capture(program, Path(name), repeats)
+            heaps.append(figures)
+            dumps.append(dump)
+        measure_commands(dumps, heaps, needle, repeats)
+    return heaps
 
 
 def print_figures(title: str, figures: Figures) -> None:
@@ -279,21 +311,21 @@ def triggers() -> None:
     linked, plain = compile_program(source), compile_program(source, linked=False)
     when = "overflow,near-limit,over=16G,growth=1000x,every=1h"
     job = ["spin", "20000", "+RTS", "-M8g"]
-    commands: dict[str, list[str | Path]] = {
+    commands: dict[str, Words] = {
         "A job with triggers set, linked": ["env", f"HSDUMP_WHEN={when}", linked, *job],
         "The same under run --when": [HSDUMP, "run", "--when", when, plain, *job],
         "The same without hsdump, as a control": [plain, *job],
     }
-    in_turn: list[list[str | Path]] = [[plain, *job], *commands.values()]
-    runs = [[run(*command).seconds for command in in_turn] for _ in range(IDLE_ROUNDS)]
+    turns: list[Words] = [[plain, *job], *commands.values()]
+    runs = [[run(*command).seconds for command in turns] for _ in range(IDLE_ROUNDS)]
     print()
     for index, title in enumerate(commands, 1):
         print_ratio(title, [(one[index], one[0]) for one in runs])
 
 
 def scale() -> None:
-    tenth, whole = (measure(accounts_command(n * ACCOUNTS), "Needle", repeats=2) for n in (1, 10))
-    print_scaling("Accounts", tenth, whole)
+    commands = [accounts_command(n * ACCOUNTS) for n in (1, 10)]
+    print_scaling("Accounts", *measure_together(commands, "Needle", repeats=2))
 
 
 def from_disk() -> None:
@@ -323,8 +355,8 @@ def compacted() -> None:
 def shapes() -> None:
     program = compile_program(PROJECT / "tests/bench/Shapes.hs")
     for shape, size in SHAPES.items():
-        tenth, whole = (measure([program, shape, str(n)]) for n in (size // 10, size))
-        print_scaling(f"Shape {shape} of {size:,}", tenth, whole)
+        commands = [[program, shape, str(n)] for n in (size // 10, size)]
+        print_scaling(f"Shape {shape} of {size:,}", *measure_together(commands, "", repeats=2))
 
 
 def main() -> None:

@@ -21,41 +21,34 @@ class Cost:
     peak_bytes: int
 
 
-def run(*command: str | Path, repeats: int = 1) -> Cost:
-    """The best of several runs of a whole command. GNU time keeps our own size out of its peak."""
-    costs = []
-    for _ in range(repeats):
-        start = time.monotonic()
-        done = subprocess.run(
-            ["time", "-f", "%M", *map(str, command)],
-            stdout=subprocess.DEVNULL,
-            stderr=PIPE,
-            text=True,
-            check=False,
-        )
-        seconds = time.monotonic() - start
-        if done.returncode != 0:
-            raise SystemExit(f"{command} failed:\n{done.stderr}")
-        costs.append(Cost(seconds, int(done.stderr.split()[-1]) * 1024))
-    return min(costs, key=lambda cost: cost.seconds)
+def run(*command: str | Path) -> Cost:
+    """A whole command. GNU time keeps our own size out of its peak."""
+    start = time.monotonic()
+    done = subprocess.run(
+        ["time", "-f", "%M", *map(str, command)],
+        stdout=subprocess.DEVNULL,
+        stderr=PIPE,
+        text=True,
+        check=False,
+    )
+    seconds = time.monotonic() - start
+    if done.returncode != 0:
+        raise SystemExit(f"{command} failed:\n{done.stderr}")
+    return Cost(seconds, int(done.stderr.split()[-1]) * 1024)
 
 
-def first_screen(*command: str | Path, repeats: int) -> Cost:
+def first_screen(*command: str | Path) -> Cost:
     """Until a full-screen command has drawn itself and obeyed the q that waits for it."""
-    times = []
-    for _ in range(repeats):
-        keyboard, terminal = pty.openpty()
-        os.write(keyboard, b"q\n")
-        start = time.monotonic()
-        environment = {**os.environ, "TERM": "xterm", "LINES": "24", "COLUMNS": "80"}
-        words = [*map(str, command)]
-        subprocess.run(
-            words, stdin=terminal, stdout=terminal, env=environment, check=True, timeout=600
-        )
-        times.append(time.monotonic() - start)
-        os.close(keyboard)
-        os.close(terminal)
-    return Cost(min(times), 0)
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"q\n")
+    start = time.monotonic()
+    environment = {**os.environ, "TERM": "xterm", "LINES": "24", "COLUMNS": "80"}
+    words = [*map(str, command)]
+    subprocess.run(words, stdin=terminal, stdout=terminal, env=environment, check=True, timeout=600)
+    seconds = time.monotonic() - start
+    os.close(keyboard)
+    os.close(terminal)
+    return Cost(seconds, 0)
 
 
 def unpageable_peak(*command: str | Path) -> tuple[Cost, str]:

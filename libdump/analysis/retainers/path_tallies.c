@@ -18,16 +18,12 @@ typedef struct {
 } known_step;
 
 typedef struct {
-    uint64_t key; /* its link and its parent's group */
-    hsd_node parent, object;
-} stranger;
-
-typedef struct {
     hsd_node *children; /* a large array */
     size_t count, capacity;
-    uint32_t *takers;     /* of each step, since they were last summed */
-    hsd_buffer strangers; /* of stranger */
-    char padding[64];     /* keeps workers off each other's lines of the cache */
+    uint32_t *takers;   /* of each step, since they were last summed */
+    bool has_strangers; /* children that take no known step, and have HSD_UNKNOWN_GROUP */
+    bool failed;
+    char padding[64]; /* keeps workers off each other's lines of the cache */
 } part;
 
 typedef struct {
@@ -54,16 +50,14 @@ static void release_search(search *s)
     for (size_t i = 0; i < HSD_MOST_SPLITS; i++) {
         hsd_array_free(s->parts[i].children);
         free(s->parts[i].takers);
-        hsd_buffer_free(&s->parts[i].strangers);
     }
 }
 
-/* Failure shows in own->strangers. */
 static bool make_room(const hsd_graph *graph, part *own, size_t more)
 {
     size_t capacity = own->count + more + own->capacity;
     hsd_node *larger = hsd_array_grow(graph->dump, own->children, capacity * sizeof *larger);
-    own->strangers.failed |= !larger;
+    own->failed |= !larger;
     if (larger)
         own->children = larger, own->capacity = capacity;
     return larger;
@@ -75,6 +69,20 @@ static bool is_new_child(const search *s, hsd_node parent, hsd_node shared)
     const uint64_t bit = (uint64_t)1 << shared % 64;
     return hsd_tree_parent(s->tree, shared) == parent &&
            !(__atomic_fetch_or(&s->listed[shared / 64], bit, __ATOMIC_RELAXED) & bit);
+}
+
+HSD_HOT uint32_t form_of_parent(const hsd_graph *graph, hsd_node parent)
+{
+    return parent < graph->top ? hsd_graph_form_index(graph, parent) : 0;
+}
+
+/* All edges that have no slot count as the first of them. */
+HSD_HOT uint64_t link_of(const hsd_graph *graph, hsd_node parent, uint32_t form, size_t edge,
+                         hsd_node child)
+{
+    return parent == graph->top || child < graph->static_count
+               ? HSD_NO_LINK
+               : hsd_link(form, edge, hsd_graph_form_index(graph, child));
 }
 
 static void list_children(const search *s, size_t first, size_t end, part *own)
@@ -89,7 +97,7 @@ static void list_children(const search *s, size_t first, size_t end, part *own)
         const size_t edges = (size_t)(to.end - to.at);
         if (edges == 0 || (edges > own->capacity - own->count && !make_room(graph, own, edges)))
             continue;
-        const uint64_t form = parent < graph->top ? hsd_graph_form_index(graph, parent) : 0;
+        const uint32_t form = form_of_parent(graph, parent);
         const size_t slots = HSD_ITEMS(&graph->forms, hsd_form)[form].slot_count;
         const hsd_group_index above = group_of[parent];
         for (size_t edge = 0; to.at < to.end; to.at++, edge += edge < slots) {
@@ -98,16 +106,14 @@ static void list_children(const search *s, size_t first, size_t end, part *own)
                 (hsd_graph_is_shared(graph, node) && !is_new_child(s, parent, node)))
                 continue;
             own->children[own->count++] = node;
-            const uint64_t key =
-                parent == graph->top || node < graph->static_count
-                    ? HSD_NO_LINK
-                    : hsd_link(form, edge, hsd_graph_form_index(graph, node)) + above;
-            const uint64_t *step = hsd_map_find(&by_link, key);
+            const uint64_t *step =
+                hsd_map_find(&by_link, link_of(graph, parent, form, edge, node) + above);
             if (step) {
                 group_of[node] = (hsd_group_index)*step;
                 own->takers[*step >> GROUP_BITS]++;
             } else {
-                hsd_buffer_put(&own->strangers, &(stranger){key, parent, node}, sizeof(stranger));
+                group_of[node] = HSD_UNKNOWN_GROUP;
+                own->has_strangers = true;
             }
         }
     }
@@ -144,26 +150,37 @@ static void sum_takers(search *s)
         }
 }
 
+static uint64_t link_from(const hsd_graph *graph, hsd_node parent, hsd_node child)
+{
+    const uint32_t form = form_of_parent(graph, parent);
+    const hsd_node *targets = hsd_graph_successors(graph, parent).at;
+    size_t edge = 0;
+    while (edge < HSD_ITEMS(&graph->forms, hsd_form)[form].slot_count && targets[edge] != child)
+        edge++;
+    return link_of(graph, parent, form, edge, child);
+}
+
 /* False when out of memory. */
-static bool add_stranger(search *s, stranger met)
+static bool add_stranger(search *s, hsd_node object)
 {
     hsd_folded_tree *fold = s->fold;
     const hsd_graph *graph = s->tree->graph;
-    const uint64_t *known = hsd_map_find(&s->by_link, met.key);
+    const hsd_node parent = hsd_tree_parent(s->tree, object);
+    const uint64_t key = link_from(graph, parent, object) + fold->group_of[parent];
+    const uint64_t *known = hsd_map_find(&s->by_link, key);
     if (known) {
-        fold->group_of[met.object] = (hsd_group_index)*known;
+        fold->group_of[object] = (hsd_group_index)*known;
         s->parts->takers[*known >> GROUP_BITS]++;
         return true;
     }
-    hsd_group_index above = met.parent == graph->top ? hsd_folded_tree_for_root(fold, met.object, 1)
-                                                     : fold->group_of[met.parent];
-    hsd_slot_id slot = hsd_slot_between(fold->structures, met.parent, met.object);
-    bool is_typical = hsd_folded_tree_add(fold, above, slot, met.object, 1) &&
-                      !hsd_may_be_queue(fold->structures, hsd_graph_role(graph, met.object));
-    if (met.object < graph->static_count)
+    hsd_group_index above =
+        parent == graph->top ? hsd_folded_tree_for_root(fold, object, 1) : fold->group_of[parent];
+    hsd_slot_id slot = hsd_slot_between(fold->structures, parent, object);
+    bool is_typical = hsd_folded_tree_add(fold, above, slot, object, 1) &&
+                      !hsd_may_be_queue(fold->structures, hsd_graph_role(graph, object));
+    if (object < graph->static_count)
         return true;
-    hsd_path_tally fresh = {met.object, hsd_graph_shape(graph, met.object),
-                            fold->group_of[met.object], 0, 0};
+    hsd_path_tally fresh = {object, hsd_graph_shape(graph, object), fold->group_of[object], 0, 0};
     uint64_t *place = hsd_map_insert(&s->places, ((uint64_t)fresh.shape << 16 | fresh.group) + 1);
     if (place && !*place) {
         hsd_buffer_put(s->tallies, &fresh, sizeof fresh);
@@ -171,13 +188,12 @@ static bool add_stranger(search *s, stranger met)
     }
     if (!place || s->tallies->failed)
         return false;
-    known_step step = {hsd_graph_bytes(graph, met.object), (uint32_t)*place - 1, above,
-                       fresh.group};
+    known_step step = {hsd_graph_bytes(graph, object), (uint32_t)*place - 1, above, fresh.group};
     size_t index = HSD_COUNT(&s->steps, known_step);
     count_in(s, &step, 1);
-    if (is_typical && hsd_is_link(met.key) && index < MOST_STEPS) {
+    if (is_typical && hsd_is_link(key) && index < MOST_STEPS) {
         hsd_buffer_put(&s->steps, &step, sizeof step);
-        hsd_link_remember(&s->by_link, met.key, index << GROUP_BITS | step.group);
+        hsd_link_remember(&s->by_link, key, index << GROUP_BITS | step.group);
     }
     return !s->steps.failed;
 }
@@ -202,16 +218,18 @@ static bool run_round(search *s)
         s->next = 0;
     }
     for (part *own = s->parts; own < s->parts + parts; own++) {
-        if (own->strangers.failed)
+        if (own->failed)
             return false;
-        for (size_t i = 0; i < HSD_COUNT(&own->strangers, stranger); i++)
-            if (!add_stranger(s, HSD_ITEMS(&own->strangers, stranger)[i]))
+        for (size_t i = 0; own->has_strangers && i < own->count; i++)
+            if (s->fold->group_of[own->children[i]] == HSD_UNKNOWN_GROUP &&
+                !add_stranger(s, own->children[i]))
                 return false;
         for (size_t i = 0; i < own->count; i++)
             s->queue[s->length + i] = own->children[i];
         s->length += own->count;
         s->visits += own->count;
-        own->count = own->strangers.size = 0;
+        own->count = 0;
+        own->has_strangers = false;
     }
     return true;
 }

@@ -1,7 +1,6 @@
 #include "libdump/export/report/report_parts.h"
 
 #include "libdump/analysis/census/key.h"
-#include "libdump/closure/dump_threads.h"
 #include "libdump/graph/tree.h"
 
 enum { KB = 1000, MOST_ROWS = 2000, MOST_FRAMES = 4000, MOST_SAMPLES = 200, MOST_OWNERS = 200 };
@@ -180,24 +179,15 @@ static void collect_addresses(json_t *path, json_t *addresses)
 /* The threads that paths go through, which may be any of their groups. */
 static hsd_status ask_holding_threads(hsd_report *r, hsd_error *err, json_t **out)
 {
-    const hsd_threads *all;
     json_auto_t *on_paths = json_object();
     json_t *answer, *path;
     size_t which, index;
-    *out = json_array();
     if (!json_object_get(r->data, "threads"))
-        return hsd_json_finish(*out, err, out);
+        return hsd_json_finish(json_array(), err, out);
     json_array_foreach (json_object_get(r->data, "retainers"), which, answer)
         json_array_foreach (json_object_get(answer, "paths"), index, path)
             collect_addresses(path, on_paths);
-    HSD_TRY(hsd_dump_threads(r->dump, err, &all));
-    for (const hsd_thread *t = all->threads; t < all->threads + all->thread_count; t++) {
-        json_auto_t *address = hsd_json_address(t->address);
-        if (json_object_get(on_paths, json_string_value(address)))
-            hsd_json_append(out, HSD_OBJECT(KEY("address", json_incref(address)), MEMBER(t, id),
-                                            MEMBER(t, label), MEMBER(t, group)));
-    }
-    return hsd_json_finish(*out, err, out);
+    return hsd_answer_threads_at(r->dump, on_paths, err, out);
 }
 
 /* The budgets and the page must together stay under 5 MB. A series comes first, so that the graphs
