@@ -6,7 +6,7 @@ typedef uint32_t few_numbers __attribute__((vector_size(HSD_FEW_EDGES * sizeof(u
 HSD_HOT bool fill(const hsd_graph *shared_graph, const hsd_node *nodes, size_t end,
                   hsd_edge_batch *batch)
 {
-    enum { AHEAD = 16 };
+    enum { AHEAD = 32 };
     const hsd_narrow_array first_edge = shared_graph->first_edge;
     const hsd_node *all_targets = shared_graph->targets;
     size_t next = batch->next, count = 0;
@@ -19,6 +19,7 @@ HSD_HOT bool fill(const hsd_graph *shared_graph, const hsd_node *nodes, size_t e
         const size_t node = nodes ? nodes[next] : next;
         /* A list leads to the edges out of sequence. */
         if (nodes && next + 2 * AHEAD < end) {
+            __builtin_prefetch(&first_edge.blocks[nodes[next + 2 * AHEAD] / HSD_NARROW_BLOCK]);
             __builtin_prefetch(&first_edge.offsets[nodes[next + 2 * AHEAD]]);
             __builtin_prefetch(all_targets + hsd_narrow_at(&first_edge, nodes[next + AHEAD]));
         }

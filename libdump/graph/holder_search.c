@@ -144,11 +144,16 @@ static bool take_best_offers(hsd_holder_search *search)
 /* Turns the ranks of their holders into those of their edges. */
 static void rank_edges(const hsd_holder_search *search, size_t first, size_t end)
 {
+    enum { AHEAD = 64 };
     const hsd_graph graph = *search->graph;
     const hsd_node *queue = search->queue;
     const uint8_t *own_ranks = search->own_ranks;
     uint8_t *ranks = search->edge_ranks;
-    for (size_t i = first; i < end; i++) {
+    for (size_t i = first, length = search->queue_length; i < end; i++) {
+        if (i + AHEAD < length) {
+            __builtin_prefetch(&graph.form_of.blocks[queue[i + AHEAD] / HSD_NARROW_BLOCK]);
+            __builtin_prefetch(&graph.form_of.offsets[queue[i + AHEAD]]);
+        }
         uint8_t own = own_ranks[hsd_graph_form_index(&graph, queue[i])];
         uint8_t passed = ranks[i] < DATA_UNDER_CODE ? ranks[i] : DATA_UNDER_CODE;
         own = own == PASSES_ON ? passed : own;

@@ -60,25 +60,59 @@ void hsd_mark_sources(const hsd_graph *graph, const uint64_t *targets, uint64_t 
     hsd_graph_split(graph, mark_sources, &(source_marking){graph, targets, sources});
 }
 
-/* Downwards, since a holder is mostly a little earlier, and is then still to come. */
-static void mark_leads(const hsd_graph *graph, const uint64_t *referred)
+typedef struct {
+    const hsd_graph *graph;
+    const uint64_t *referred;
+    uint64_t *left_over[HSD_MOST_SPLITS]; /* bits: holders that each worker could not mark */
+} lead_marking;
+
+/* From the highest id down, since a holder is mostly a little earlier, and is then still to come.
+ */
+static void mark_earlier_holders(void *context, unsigned worker, hsd_run nodes)
 {
-    const hsd_node *holder = graph->holder;
-    uint64_t *leads = graph->leads;
-    for (size_t word = graph->top / 64 + 1; word-- > 0;) {
-        uint64_t waiting = referred[word] & ~graph->shared.bits[word], marked = leads[word];
+    const lead_marking *m = context;
+    const hsd_node *holder = m->graph->holder;
+    uint64_t *leads = m->graph->leads, *left_over = m->left_over[worker];
+    for (size_t word = ((size_t)nodes.end + 63) / 64; word-- > nodes.first / 64;) {
+        uint64_t waiting = m->referred[word] & ~m->graph->shared.bits[word], marked = leads[word];
         /* A round takes all that are marked, since one at a time each would wait for the last. */
         for (uint64_t round; (round = marked & waiting); waiting &= ~round)
             for (uint64_t left = round; left; left &= left - 1) {
-                hsd_node node = holder[word * 64 + (size_t)__builtin_ctzll(left)];
-                for (; node / 64 > word && !hsd_bit(leads, node) && hsd_bit(referred, node) &&
-                       !hsd_graph_is_shared(graph, node);
-                     node = holder[node])
-                    hsd_bit_set(leads, node);
-                hsd_bit_set(leads, node);
+                const hsd_node node = holder[word * 64 + (size_t)__builtin_ctzll(left)];
+                hsd_bit_set(node >= nodes.first && node / 64 <= word ? leads : left_over, node);
                 marked |= (uint64_t)(node / 64 == word) << node % 64;
             }
     }
+}
+
+static void mark_way_up(const lead_marking *m, hsd_node node)
+{
+    for (; !hsd_bit(m->graph->leads, node); node = m->graph->holder[node]) {
+        hsd_bit_set(m->graph->leads, node);
+        if (!hsd_bit(m->referred, node) || hsd_graph_is_shared(m->graph, node))
+            break;
+    }
+}
+
+/* False when out of memory. */
+static bool mark_leads(const hsd_graph *graph, const uint64_t *referred)
+{
+    lead_marking m = {.graph = graph, .referred = referred};
+    const unsigned workers = hsd_graph_split_count(graph);
+    bool ok = true;
+    for (unsigned i = 0; i < workers; i++)
+        ok = ok && (m.left_over[i] = hsd_graph_bits(graph));
+    if (ok) {
+        hsd_mark_sources(graph, graph->shared.bits, graph->leads);
+        hsd_graph_split(graph, mark_earlier_holders, &m);
+    }
+    for (unsigned i = 0; i < workers; i++) {
+        if (ok)
+            HSD_EACH_BIT (node, m.left_over[i], graph->top)
+                mark_way_up(&m, node);
+        free(m.left_over[i]);
+    }
+    return ok;
 }
 
 bool hsd_find_sharing(hsd_graph *graph, uint64_t *referred)
@@ -100,9 +134,5 @@ bool hsd_find_sharing(hsd_graph *graph, uint64_t *referred)
         free(f.referred[i]);
         free(f.shared[i]);
     }
-    if (ok) {
-        hsd_mark_sources(graph, graph->shared.bits, graph->leads);
-        mark_leads(graph, referred);
-    }
-    return ok;
+    return ok && mark_leads(graph, referred);
 }

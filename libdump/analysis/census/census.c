@@ -40,13 +40,10 @@ static tally *add_tally(worker_state *worker, uint64_t values)
     return added;
 }
 
-static hsd_status count_chunk(void *context, unsigned worker_index, size_t chunk_index,
-                              const hsd_chunk *chunk, hsd_error *err)
+static hsd_status count_part(const counter *c, worker_state *worker, const hsd_chunk *chunk,
+                             hsd_error *err)
 {
-    const counter *c = context;
-    worker_state *worker = &c->workers[worker_index];
     size_t count = chunk->fragment_count;
-    (void)chunk_index;
     const uint32_t *first = hsd_classify(&c->by, &worker->filtering, chunk);
     if (!first || (!worker->small && !(worker->small = calloc(SMALL_VALUES, sizeof(tally)))))
         return hsd_fail_memory(err);
@@ -69,6 +66,24 @@ static hsd_status count_chunk(void *context, unsigned worker_index, size_t chunk
             return hsd_fail_memory(err);
         sum->words += words;
         sum->objects++;
+    }
+    return HSD_OK;
+}
+
+/* In parts whose values stay in the processor's nearest caches. */
+static hsd_status count_chunk(void *context, unsigned worker, size_t chunk_index,
+                              const hsd_chunk *chunk, hsd_error *err)
+{
+    enum { PART_OBJECTS = 2048 };
+    const counter *c = context;
+    hsd_chunk part = *chunk;
+    (void)chunk_index;
+    for (size_t left = chunk->fragment_count; left > 0; left -= part.fragment_count) {
+        part.fragment_count = left < PART_OBJECTS ? left : PART_OBJECTS;
+        HSD_TRY(count_part(c, &c->workers[worker], &part, err));
+        part.first_id += part.fragment_count;
+        part.fragments += part.fragment_count;
+        part.lead_offset = 0;
     }
     return HSD_OK;
 }
