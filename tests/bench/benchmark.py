@@ -146,7 +146,7 @@ def commands_on(dump: Path, needle: str) -> tuple[dict[str, Words], dict[str, Wo
 def in_turn(
     tables: list[dict[str, Words]], heaps: list[Figures], repeats: int, pause_seconds: float = 0
 ) -> None:
-    """Gives each heap the best cost of each row. They alternate, since the machine's speed drifts."""
+    """Gives each heap its best cost for each row. They alternate, as the machine's speed drifts."""
     for name in tables[0]:
         for table, figures in list(zip(tables, heaps)) * repeats:
             cost = (first_screen if table[name][0] == "explore" else run)(HSDUMP, *table[name])
