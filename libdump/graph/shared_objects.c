@@ -85,8 +85,10 @@ static void merge_edges_of_tree(reduction *r, hsd_node root)
     const uint32_t root_visit = r->visits + 1;
     uint32_t visits = root_visit, end = hsd_graph_first_edge(graph, root + 1);
     frame at = {root, hsd_graph_first_edge(graph, root), root_visit};
-    while (at.next_edge < end || r->way.size) {
-        if (at.next_edge >= end) {
+    for (;;) {
+        if (at.next_edge == end) {
+            if (r->way.size == 0)
+                break;
             r->way.size -= sizeof at;
             at = *(const frame *)(r->way.data + r->way.size);
             end = hsd_graph_first_edge(graph, at.node + 1);
