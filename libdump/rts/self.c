@@ -3,6 +3,7 @@
 #include "format/base/allocator.h"
 #include "format/base/fail.h"
 #include "format/facts.h"
+#include "libdump/linux/own_memory.h"
 #include "libdump/linux/procfs.h"
 #include "libdump/rts/glue.h"
 
@@ -24,7 +25,6 @@ typedef struct {
     hsd_mappings mappings;
     const hsd_mapping *last_read;
     uint8_t *committed;
-    int pipe[2];
 } self;
 
 static bool read_own(void *context, uint64_t address, void *out, size_t size)
@@ -36,17 +36,7 @@ static bool read_own(void *context, uint64_t address, void *out, size_t size)
         if (!me->last_read || !(me->last_read->flags & HSD_MAPPING_READ))
             return false;
     }
-    memcpy(out, (const void *)address, size);
-    return true;
-}
-
-/* A mapping that can be written may still have guard pages, so the kernel does the reading. A pipe
- * needs no permission, which /proc/self/mem and process_vm_readv do. */
-static bool read_own_safely(void *context, uint64_t address, void *out, size_t size)
-{
-    const self *me = context;
-    ssize_t written = write(me->pipe[1], (const void *)address, size);
-    return written > 0 && read(me->pipe[0], out, (size_t)written) == (ssize_t)size;
+    return hsd_read_own_memory(address, out, size);
 }
 
 static bool find_own_resident(void *context, uint64_t start, uint64_t end, uint8_t *out)
@@ -182,7 +172,7 @@ static bool has_guard(const hsd_subject *subject, const hsd_mapping *m)
     if (!before->flags && before->end == m->start &&
         before->end - before->start <= MOST_GUARD_BYTES)
         return true;
-    return subject->read_c_memory && !subject->read_c_memory(subject->context, m->start, &byte, 1);
+    return !subject->read(subject->context, m->start, &byte, 1);
 }
 
 /* The far end of another thread's stack, which the thread never reached. */
@@ -233,6 +223,7 @@ hsd_status hsd_write_self(const hsd_child_task *task, int fd, hsd_error *err,
     hsd_buffer facts = {0}, roots = {0};
     hsd_os_thread thread = {.c_stack_pointer = task->c_stack_pointer};
     self me = {0};
+    hsd_catch_faults_of_reads();
     hsd_glue_describe(&runtime);
     if (is_limited(RLIMIT_DATA))
         stop_counting_heap();
@@ -246,7 +237,7 @@ hsd_status hsd_write_self(const hsd_child_task *task, int fd, hsd_error *err,
         .mapping_count = HSD_COUNT(&me.mappings.list, hsd_mapping),
         .context = &me,
         .read = read_own,
-        .read_c_memory = pipe2(me.pipe, O_NONBLOCK) == 0 ? read_own_safely : NULL,
+        .read_c_memory = read_own,
         .find_resident = find_own_resident,
         .open_file = open_own_file,
         .release = release_own,

@@ -51,8 +51,7 @@ typedef struct {
     /* Copies memory: code, static data, the runtime's tables, the heap. False if any of it is not
      * there. It is called for every info table and static closure, so it must be cheap. */
     bool (*read)(void *context, uint64_t address, void *out, size_t size);
-    /* Optional, for malloc's chunks. As `read`, for up to a page that may fault although it is
-     * mapped, and is not worth keeping. */
+    /* Optional, for malloc's chunks. As `read`, for up to a page that is not worth keeping. */
     bool (*read_c_memory)(void *context, uint64_t address, void *out, size_t size);
     /* Optional. As `resident`, for whole blocks of one mapping. False if it is not known. */
     bool (*find_resident)(void *context, uint64_t start, uint64_t end, uint8_t *out);

@@ -196,6 +196,15 @@ static void an_idle_program_is_left_as_it_was(const char *ghc_flags)
 }
 TEST_BOTH_RUNTIMES(faults, an_idle_program_is_left_as_it_was)
 
+static void a_file_is_mapped_past_its_end(const char *ghc_flags)
+{
+    test_process *host = test_host_start((test_host_options){.ghc_flags = ghc_flags});
+    cr_assert_str_eq(test_ask(host, "overmap"), "x");
+    test_assert_verifies(test_signal_dump(host));
+    test_host_finish_unharmed(host);
+}
+TEST_BOTH_RUNTIMES(faults, a_file_is_mapped_past_its_end)
+
 static void break_stderr(void)
 {
     int ends[2];

@@ -23,6 +23,14 @@ foreign import capi unsafe "stdio.h puts" putsBuffered :: CString -> IO CInt
 
 foreign import ccall "malloc_stats" mallocStats :: IO ()
 
+foreign import capi "sys/mman.h mmap" mmap :: Ptr () -> CSize -> CInt -> CInt -> Fd -> COff -> IO (Ptr ())
+
+foreign import capi "sys/mman.h value PROT_WRITE" protWrite :: CInt
+
+foreign import capi "sys/mman.h value PROT_READ" protRead :: CInt
+
+foreign import capi "sys/mman.h value MAP_PRIVATE" mapPrivate :: CInt
+
 data Host = Host {ballast :: IORef [Int], childSignals :: IORef Int}
 
 anyChild :: Bool -> IO String
@@ -52,6 +60,11 @@ obey _ "block" = do
   show <$> allocaBytes 1 (\buffer -> readWithoutSafePoint 0 buffer 1)
 obey _ "busy" = "ok" <$ forkIO (forM_ [1 :: Int ..] (\i -> evaluate (length (show i)) >> yield))
 obey _ "malloc" = "ok" <$ mallocStats
+obey _ "overmap" = do
+  writeFile "short" "x"
+  file <- openFile "short" ReadMode >>= handleToFd
+  start <- mmap nullPtr 1000000 (protRead .|. protWrite) mapPrivate file 0
+  pure . castCCharToChar <$> peek (castPtr start)
 obey _ "exit" = exitWith (ExitFailure 42)
 obey _ other = fail ("unknown command: " ++ other)
 
