@@ -10,7 +10,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from measure import Cost, Program, ask, first_screen, run, unpageable_peak
+from measure import Cost, Program, ask, cool, first_screen, run, touch_memory, unpageable_peak
 
 PROJECT = Path(__file__).resolve().parents[2]
 HSDUMP = PROJECT / "build/bin/hsdump"
@@ -18,10 +18,7 @@ PROGRAMS = PROJECT / "build/bench"
 ACCOUNTS = 1_000_000
 IDLE_ROUNDS = 61
 WRITER_ROUNDS = 11
-# A virtual machine may hand freed pages back to its host after two seconds, and they are then slow
-# to touch. Without a pause, only a short run would find those of the last still there.
-COOLING_SECONDS = 3
-LEAST_COOLED_BYTES = 100_000_000
+LEAST_USER_SECONDS = 0.1  # GNU time gives hundredths
 SHAPES = {
     "list": 50_000_000,
     "array": 50_000_000,
@@ -89,28 +86,27 @@ def pause_of(dump: Path) -> float:
     return float(ask(HSDUMP, "info", dump)["pause_ns"]) / 1e9
 
 
-def pause_by_pid(program: Program, folder: Path, repeats: int) -> Cost:
-    dump = folder / "by-pid.hsd"
-    pauses = []
-    for _ in range(repeats):
-        if ask(HSDUMP, "capture", str(program.pid), "-o", dump)["spilled"]:
-            print("A copy by PID did not fit in memory, and went to disk.")
-        pauses.append(pause_of(dump))
-    return Cost(statistics.median(pauses), 0)
-
-
-def measure_capture(program: Program, folder: Path, repeats: int) -> tuple[Figures, Path]:
-    figures = Figures(program.major_gc_seconds)
+def measure_capture(
+    program: Program, folder: Path, repeats: int, cools: bool = False
+) -> tuple[Figures, Path]:
     dumps = [program.dump() for _ in range(repeats)]
-    pauses = [pause_of(path) for path, _ in dumps]
-    figures.costs["pause, by signal"] = Cost(statistics.median(pauses), 0)
-    figures.costs["pause, by PID"] = pause_by_pid(program, folder, repeats)
-    figures.costs["signal to file"] = Cost(statistics.median(took for _, took in dumps), 0)
-    capture: Words = [HSDUMP, "capture", str(program.pid), "-o", folder / "by-pid.hsd"]
-    seconds = statistics.median(run(*capture).seconds for _ in range(repeats))
-    figures.costs["capture PID to file"] = Cost(seconds, 0)
+    figures = Figures(program.major_gc_seconds, ask(HSDUMP, "info", dumps[0][0]))
+    samples: dict[str, list[float]] = {
+        "pause, by signal": [pause_of(path) for path, _ in dumps],
+        "pause, by PID": [],
+        "signal to file": [took for _, took in dumps],
+        "capture PID to file": [],
+    }
+    copy = folder / "by-pid.hsd"
+    for _ in range(repeats):
+        cool(figures.info["live_bytes"] if cools else 0)
+        start = time.monotonic()
+        if ask(HSDUMP, "capture", str(program.pid), "-o", copy)["spilled"]:
+            print("A copy by PID did not fit in memory, and went to disk.")
+        samples["capture PID to file"].append(time.monotonic() - start)
+        samples["pause, by PID"].append(pause_of(copy))
+    figures.costs = {name: Cost(statistics.median(each), 0) for name, each in samples.items()}
     figures.writer_bytes = program.writer_peak_bytes()
-    figures.info = ask(HSDUMP, "info", dumps[0][0])
     return figures, dumps[0][0]
 
 
@@ -144,7 +140,7 @@ def commands_on(dump: Path, needle: str) -> tuple[dict[str, Words], dict[str, Wo
 
 
 def in_turn(
-    tables: list[dict[str, Words]], heaps: list[Figures], repeats: int, pause_seconds: float = 0
+    tables: list[dict[str, Words]], heaps: list[Figures], repeats: int, cools: bool = False
 ) -> None:
     """Gives each heap its best cost for each row. They alternate, as the machine's speed drifts."""
     for name in tables[0]:
@@ -152,12 +148,12 @@ def in_turn(
             cost = (first_screen if table[name][0] == "explore" else run)(HSDUMP, *table[name])
             if name not in figures.costs or cost.seconds < figures.costs[name].seconds:
                 figures.costs[name] = cost
-            time.sleep(pause_seconds if cost.peak_bytes > LEAST_COOLED_BYTES else 0)
+            cool(cost.peak_bytes if cools else 0)
 
 
 def measure_commands(dumps: list[Path], heaps: list[Figures], needle: str, repeats: int) -> None:
     plain, indexed = zip(*(commands_on(dump, needle) for dump in dumps))
-    in_turn(list(plain), heaps, repeats, COOLING_SECONDS if len(dumps) > 1 else 0)
+    in_turn(list(plain), heaps, repeats, cools=len(dumps) > 1)
     os.sync()  # or the next rows would also time the writing back of the index
     for dump, figures in zip(dumps, heaps):
         timer, page = PROJECT / "tests/web/time_report.js", dump.with_suffix(".html")
@@ -187,7 +183,11 @@ def measure_together(commands: list[list[str]], needle: str, repeats: int) -> li
     with tempfile.TemporaryDirectory() as name:
         for command in commands:
             with Program(command, Path(name)) as program:
-                figures, dump = measure_capture(program, Path(name), repeats)
+                figures, dump = measure_capture(program, Path(name), repeats, cools=True)
+            live = figures.info["live_bytes"]
+            cool(3 * live)  # the collector's two spaces, and the copy
+            figures.costs["control: touching the bytes"] = touch_memory(live)
+            cool(live)
             heaps.append(figures)
             dumps.append(dump)
         measure_commands(dumps, heaps, needle, repeats)
@@ -210,12 +210,14 @@ def print_figures(title: str, figures: Figures) -> None:
 
 
 def print_scaling(title: str, tenth: Figures, whole: Figures) -> None:
-    print(f"\n{title}: {whole.info['live_bytes'] / 1e6:.0f} MB live, against a tenth of it")
-    print(f"{'':30}{'seconds':>9}{'times':>8}{'peak MB':>9}{'times':>8}  (target: 12 times)")
+    print(f"\n{title}: {whole.info['live_bytes'] / 1e6:.0f} MB live against a tenth, target 12 times")
+    print(f"{'':30}{'seconds':>9}{'times':>8}{'peak MB':>9}{'times':>8}{'user times':>12}")
     for name, cost in whole.costs.items():
         small, peak = tenth.costs[name], cost.peak_bytes
         memory = f"{peak / 1e6:9.0f}{peak / small.peak_bytes:8.1f}" if peak else ""
-        print(f"{name:30}{cost.seconds:9.3f}{cost.seconds / small.seconds:8.1f}{memory}")
+        is_long = small.user_seconds >= LEAST_USER_SECONDS
+        user = f"{cost.user_seconds / small.user_seconds:12.1f}" if is_long else ""
+        print(f"{name:30}{cost.seconds:9.3f}{cost.seconds / small.seconds:8.1f}{memory}{user}")
     writer = f"{whole.writer_bytes / 1e6:9.0f}{whole.writer_bytes / tenth.writer_bytes:8.1f}"
     print(f"{'writer, by signal':47}{writer}", flush=True)
 
@@ -341,17 +343,6 @@ def from_disk() -> None:
             print(f"{' '.join(words):30}{figures}  {output.splitlines()[0]}", flush=True)
 
 
-def compacted() -> None:
-    """A copying collector keeps twice the live bytes, which may leave no room for a third copy."""
-    pauses = []
-    for size in ACCOUNTS, 10 * ACCOUNTS:
-        with tempfile.TemporaryDirectory() as name:
-            with Program([*accounts_command(size), "+RTS", "-c"], Path(name)) as program:
-                pauses.append(pause_by_pid(program, Path(name), 2).seconds)
-    print(f"\nAccounts under +RTS -c: the pause by PID is {pauses[1]:.3f} s,", end=" ")
-    print(f"{pauses[1] / pauses[0]:.1f} times that at a tenth of the size", flush=True)
-
-
 def shapes() -> None:
     program = compile_program(PROJECT / "tests/bench/Shapes.hs")
     for shape, size in SHAPES.items():
@@ -363,10 +354,10 @@ def main() -> None:
     usual = {
         part.__name__: part for part in (accounts, others, pandoc, sizes, overhead, triggers)
     }
-    parts = usual | {part.__name__: part for part in (scale, from_disk, compacted, shapes)}
+    parts = usual | {part.__name__: part for part in (scale, from_disk, shapes)}
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument(
-        "part", nargs="*", help=f"of {', '.join(parts)}; the last four need 20 GB, and naming"
+        "part", nargs="*", help=f"of {', '.join(parts)}; the last three need 20 GB, and naming"
     )
     for name in parser.parse_args().part or usual:
         if name not in parts:

@@ -1,6 +1,8 @@
 """Starts the benchmark's programs, and times dumps of them and commands on those dumps."""
 
 import json
+import math
+import mmap
 import os
 import pty
 import re
@@ -13,19 +15,24 @@ from subprocess import PIPE
 from typing import Any
 
 POLL_SECONDS = 0.01
+# Linux's free page reporting hands a sixteenth of the free pages to the host every two seconds.
+REPORTING_SECONDS = 2
+REPORTING_PASSES = 16
+LEAST_COOLED_BYTES = 100_000_000
 
 
 @dataclass
 class Cost:
     seconds: float
     peak_bytes: int
+    user_seconds: float = 0
 
 
 def run(*command: str | Path) -> Cost:
     """A whole command. GNU time keeps our own size out of its peak."""
     start = time.monotonic()
     done = subprocess.run(
-        ["time", "-f", "%M", *map(str, command)],
+        ["time", "-f", "%U %M", *map(str, command)],
         stdout=subprocess.DEVNULL,
         stderr=PIPE,
         text=True,
@@ -34,7 +41,26 @@ def run(*command: str | Path) -> Cost:
     seconds = time.monotonic() - start
     if done.returncode != 0:
         raise SystemExit(f"{command} failed:\n{done.stderr}")
-    return Cost(seconds, int(done.stderr.split()[-1]) * 1024)
+    user_seconds, peak_kib = done.stderr.split()[-2:]
+    return Cost(seconds, int(peak_kib) * 1024, float(user_seconds))
+
+
+def cool(freed_bytes: int) -> None:
+    """Waits until a virtual machine's host has taken freed pages back, which makes them slow to
+    touch. Otherwise a small heap's run would find all its pages ready, and a large one's few."""
+    if freed_bytes >= LEAST_COOLED_BYTES:
+        free_bytes = os.sysconf("SC_AVPHYS_PAGES") * mmap.PAGESIZE
+        passes = min(math.ceil(REPORTING_PASSES * freed_bytes / free_bytes), REPORTING_PASSES)
+        time.sleep(REPORTING_SECONDS * (1 + passes))
+
+
+def touch_memory(size: int) -> Cost:
+    """What the machine alone takes to supply so many bytes."""
+    start = time.monotonic()
+    with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        memory[:: mmap.PAGESIZE] = bytes(math.ceil(size / mmap.PAGESIZE))
+    return Cost(time.monotonic() - start, 0)
 
 
 def first_screen(*command: str | Path) -> Cost:
