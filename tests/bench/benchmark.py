@@ -210,7 +210,7 @@ def print_figures(title: str, figures: Figures) -> None:
 
 
 def print_scaling(title: str, tenth: Figures, whole: Figures) -> None:
-    print(f"\n{title}: {whole.info['live_bytes'] / 1e6:.0f} MB live against a tenth, target 12 times")
+    print(f"\n{title}: {whole.info['live_bytes'] / 1e6:.0f} MB live against a tenth (target: 12)")
     print(f"{'':30}{'seconds':>9}{'times':>8}{'peak MB':>9}{'times':>8}{'user times':>12}")
     for name, cost in whole.costs.items():
         small, peak = tenth.costs[name], cost.peak_bytes
