@@ -14,7 +14,9 @@
 enum {
     BYTES_PER_OBJECT = HSD_GRAPH_BYTES_PER_OBJECT + 10,
     VALUES_PER_CELL = 5,
-    BATCH = 256,
+    BATCH = 1024,
+    CELLS_FETCHED_AHEAD = 32,
+    MOST_BITS_PER_CELL = 4, /* on average, after shrinking */
     PREVIEW_WIDTH = 48,
     MOST_WRAPPERS = 3,
 };
@@ -56,15 +58,26 @@ typedef struct {
     uint64_t once, twice;
 } filter_cell;
 
+typedef struct {
+    filter_cell *cells;
+    size_t count;
+    unsigned shift; /* each cell stands for 2 to the power of this of the first ones */
+} filter;
+
+static inline filter_cell *cell_for(filter f, uint64_t hash)
+{
+    return &f.cells[(hash >> 32) * f.count >> 32 >> f.shift];
+}
+
 static inline uint64_t filter_bits(uint64_t hash)
 {
     return UINT64_C(1) << (hash >> 16) % 64 | UINT64_C(1) << (hash >> 22) % 64 |
            UINT64_C(1) << (hash >> 28) % 64;
 }
 
-/* Lists the next values whose hashes are this worker's, and starts to fetch their cells. */
-static size_t next_batch(const search *state, unsigned worker, const filter_cell *cells,
-                         size_t cell_count, size_t first, uint32_t indices[BATCH])
+/* Lists the next values whose hashes are this worker's. */
+static size_t next_batch(const search *state, unsigned worker, size_t first,
+                         uint32_t indices[BATCH])
 {
     const uint64_t *hashes = state->values.hashes;
     size_t count = 0,
@@ -73,9 +86,22 @@ static size_t next_batch(const search *state, unsigned worker, const filter_cell
         indices[count] = (uint32_t)index;
         count += worker_for(state, hashes[index]) == worker;
     }
-    for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(&cells[(hashes[indices[i]] >> 32) * cell_count >> 32]);
     return count;
+}
+
+/* Joins neighbouring cells for as long as few of their `twice` bits are set, so that the second
+ * round stays in the cache. */
+static void shrink(filter *f)
+{
+    uint64_t set_bits = 1;
+    for (size_t i = 0; i < f->count; i++)
+        set_bits += (uint64_t)__builtin_popcountll(f->cells[i].twice);
+    while (set_bits << (f->shift + 1) <= f->count * MOST_BITS_PER_CELL)
+        f->shift++;
+    for (size_t i = 1; f->shift && i < f->count; i++) {
+        uint64_t twice = f->cells[i].twice, *joined = &f->cells[i >> f->shift].twice;
+        *joined = i % ((size_t)1 << f->shift) ? *joined | twice : twice;
+    }
 }
 
 /* Most values occur once. A first round fills a filter, which keeps most of those out of the table.
@@ -83,17 +109,21 @@ static size_t next_batch(const search *state, unsigned worker, const filter_cell
 static void count_hashes(void *context, unsigned worker)
 {
     search *state = context;
-    size_t cell_count = state->wholes.count / VALUES_PER_CELL / state->workers + 1;
-    HSD_SCOPED_ARRAY filter_cell *cells = hsd_array_new(state->dump, cell_count * sizeof *cells);
+    const uint64_t *hashes = state->values.hashes;
+    filter f = {.count = state->wholes.count / VALUES_PER_CELL / state->workers + 1};
+    HSD_SCOPED_ARRAY filter_cell *cells = f.cells =
+        hsd_array_new(state->dump, f.count * sizeof *cells);
     hsd_map counts = {0};
     bool failed = !cells;
-    for (int round = 0; round < 2; round++)
+    for (int round = 0; round < 2 && !failed; round++) {
         for (size_t first = 0; first < state->wholes.count && !failed; first += BATCH) {
             uint32_t indices[BATCH];
-            for (size_t i = 0, count = next_batch(state, worker, cells, cell_count, first, indices);
-                 i < count; i++) {
-                uint64_t hash = state->values.hashes[indices[i]], bits = filter_bits(hash), *sum;
-                filter_cell *cell = &cells[(hash >> 32) * cell_count >> 32];
+            const size_t count = next_batch(state, worker, first, indices);
+            for (size_t i = 0, fetched = 0; i < count; i++) {
+                for (; fetched < count && fetched < i + CELLS_FETCHED_AHEAD; fetched++)
+                    __builtin_prefetch(cell_for(f, hashes[indices[fetched]]));
+                uint64_t hash = hashes[indices[i]], bits = filter_bits(hash), *sum;
+                filter_cell *cell = cell_for(f, hash);
                 if (round == 0) {
                     cell->twice |= (cell->once & bits) == bits ? bits : 0;
                     cell->once |= bits;
@@ -105,6 +135,9 @@ static void count_hashes(void *context, unsigned worker)
                 }
             }
         }
+        if (round == 0)
+            shrink(&f);
+    }
     state->counts[worker] = counts;
     if (failed)
         state->failed = true;
