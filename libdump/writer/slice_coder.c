@@ -70,7 +70,7 @@ static bool encode_block(hsd_slice_coder *out, uint64_t index, uint64_t end)
     hsd_writer *writer = out->writer;
     uint32_t zone = zone_of(&writer->blocks[index]);
     for (uint64_t cell = index * HSD_BLOCK_CELLS; cell < (index + 1) * HSD_BLOCK_CELLS; cell++)
-        for (uint64_t starts = writer->cells[cell].starts; starts; starts &= starts - 1) {
+        for (uint64_t starts = hsd_trace_starts(writer, cell); starts; starts &= starts - 1) {
             uint64_t address = writer->heap_start + cell * HSD_CELL_BYTES +
                                (uint64_t)__builtin_ctzll(starts) * HSD_WORD_BYTES;
             const uint64_t *words = hsd_writer_words(writer, address);

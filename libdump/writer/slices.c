@@ -3,9 +3,6 @@
 #include "libdump/writer/trace.h"
 
 enum { BLOCK_WORDS = HSD_BLOCK_BYTES / HSD_WORD_BYTES };
-/* Pinned blocks hold bytes, which a worker keeps whole until the chunk ends, while other words
- * shrink to a byte or two at once. So that a worker stays small, they count for so much more. */
-enum { PINNED_WEIGHT = 4 };
 
 typedef struct {
     hsd_writer *writer;
@@ -24,7 +21,7 @@ static void add_block(plan *p, uint64_t index, uint64_t words)
     const hsd_writer *writer = p->writer;
     if (!p->slices->size || p->words + words > HSD_CHUNK_USUAL_WORDS)
         begin_slice(p, (hsd_slice){.start = writer->heap_start + index * HSD_BLOCK_BYTES,
-                                   .first_id = writer->cells[index * HSD_BLOCK_CELLS].first_id});
+                                   .first_id = writer->ids[index].first_id});
     p->words += words;
 }
 
@@ -71,8 +68,6 @@ void hsd_plan_slices(hsd_writer *writer, hsd_buffer *slices)
         if (writer->blocks[index].live_words == HSD_MANY_WORDS)
             add_large_block(&p, index);
         else if (writer->blocks[index].live_words)
-            add_block(&p, index,
-                      (uint64_t)writer->blocks[index].live_words *
-                          (writer->blocks[index].kind == HSD_BLOCK_PINNED ? PINNED_WEIGHT : 1));
+            add_block(&p, index, writer->blocks[index].live_words);
     begin_slice(&p, (hsd_slice){.start = writer->subject->heap_end});
 }

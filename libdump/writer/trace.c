@@ -3,9 +3,10 @@
  * address order. A target is marked before it is read, and unmarked if it does not decode. */
 #include "libdump/writer/trace.h"
 #include "format/base/fail.h"
+#include "libdump/linux/pages.h"
 #include "libdump/writer/block_groups.h"
 
-enum { BLOCKS_BETWEEN_CHECKS = 1 << 12, CACHE_LINE_BYTES = 64 };
+enum { BLOCKS_BETWEEN_CHECKS = 1 << 12, DISCARD_STEP_BLOCKS = 1 << 11, CACHE_LINE_BYTES = 64 };
 
 static void mark_static(hsd_writer *writer, uint64_t address)
 {
@@ -195,15 +196,37 @@ static void number_statics(hsd_writer *writer)
     writer->out_of_memory |= order.failed || writer->static_order.failed;
 }
 
+/* Leaves zeroes in place of the cells. Returns the id that follows the block's. */
+static hsd_id number_block(hsd_cell *cells, hsd_id first_id, hsd_block_ids *out)
+{
+    hsd_block_ids ids = {.first_id = first_id};
+    uint16_t count = 0;
+    for (size_t i = 0; i < HSD_BLOCK_CELLS; i++) {
+        ids.objects_before[i] = count;
+        count += (uint16_t)__builtin_popcountll(ids.starts[i] = cells[i].starts);
+    }
+    memset(cells, 0, HSD_BLOCK_CELLS * sizeof *cells);
+    memcpy(out, &ids, sizeof ids);
+    return first_id + count;
+}
+
+/* The ids grow from the start of the cells, and the pages between the two are given back. */
 static void number_heap_objects(hsd_writer *writer)
 {
+    hsd_block_ids *ids = (hsd_block_ids *)writer->cells;
     hsd_id next = writer->schema.static_count;
-    for (uint64_t index = 0; index < writer->block_count; index++)
-        for (size_t i = 0; writer->blocks[index].has_objects && i < HSD_BLOCK_CELLS; i++) {
-            hsd_cell *cell = &writer->cells[index * HSD_BLOCK_CELLS + i];
-            cell->first_id = next;
-            next += (hsd_id)__builtin_popcountll(cell->starts);
-        }
+    for (uint64_t index = 0; index < writer->block_count;) {
+        const uint64_t start = (uint64_t)&writer->cells[index * HSD_BLOCK_CELLS];
+        const hsd_id first_id = next;
+        for (uint64_t end = index + DISCARD_STEP_BLOCKS; index < end && index < writer->block_count;
+             index++)
+            if (writer->blocks[index].has_objects)
+                next = number_block(&writer->cells[index * HSD_BLOCK_CELLS], next, &ids[index]);
+        if (next != first_id)
+            hsd_pages_discard(start > (uint64_t)&ids[index] ? start : (uint64_t)&ids[index],
+                              (uint64_t)&writer->cells[index * HSD_BLOCK_CELLS]);
+    }
+    writer->ids = ids;
     writer->schema.object_count = next;
 }
 
@@ -253,8 +276,9 @@ uint64_t hsd_trace_next_object(const hsd_writer *writer, uint64_t address, uint6
             address += HSD_BLOCK_BYTES - address % HSD_BLOCK_BYTES;
             continue;
         }
-        uint64_t starts = writer->cells[(address - writer->heap_start) / HSD_CELL_BYTES].starts >>
-                          address % HSD_CELL_BYTES / HSD_WORD_BYTES;
+        uint64_t starts =
+            hsd_trace_starts(writer, (address - writer->heap_start) / HSD_CELL_BYTES) >>
+            address % HSD_CELL_BYTES / HSD_WORD_BYTES;
         if (starts) {
             address += (uint64_t)__builtin_ctzll(starts) * HSD_WORD_BYTES;
             return address < end ? address : 0;

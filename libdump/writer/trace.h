@@ -18,12 +18,20 @@ HSD_HOT uint64_t hsd_trace_reference(hsd_writer *writer, uint64_t pointer)
                    ? hsd_reference(recent->value - 1, tag)
                    : hsd_trace_rare_reference(writer, pointer);
     }
-    const hsd_cell *cell = &writer->cells[offset / HSD_CELL_BYTES];
+    const hsd_block_ids *ids = &writer->ids[offset / HSD_BLOCK_BYTES];
+    size_t nth = offset / HSD_CELL_BYTES % HSD_BLOCK_CELLS;
     uint64_t bit = (uint64_t)1 << offset % HSD_CELL_BYTES / HSD_WORD_BYTES;
-    if (!(cell->starts & bit))
+    if (!(ids->starts[nth] & bit))
         return hsd_trace_rare_reference(writer, pointer);
-    return hsd_reference(cell->first_id + (hsd_id)__builtin_popcountll(cell->starts & (bit - 1)),
+    return hsd_reference(ids->first_id + ids->objects_before[nth] +
+                             (hsd_id)__builtin_popcountll(ids->starts[nth] & (bit - 1)),
                          tag);
+}
+
+/* After the trace: a bit for each word of a cell at which a live object starts. */
+HSD_HOT uint64_t hsd_trace_starts(const hsd_writer *writer, uint64_t cell)
+{
+    return writer->ids[cell / HSD_BLOCK_CELLS].starts[cell % HSD_BLOCK_CELLS];
 }
 
 /* After the trace: the first live heap object in [address, end), or 0. */

@@ -18,11 +18,15 @@ enum {
 /* One bit for each of 64 words of the heap. */
 typedef struct {
     uint64_t starts; /* a live object starts here */
-    union {
-        uint64_t unscanned; /* during the trace */
-        hsd_id first_id;    /* after it */
-    };
+    uint64_t unscanned;
 } hsd_cell;
+
+/* What a block's cells become after the trace. It is smaller, which makes room for the workers. */
+typedef struct {
+    hsd_id first_id;
+    uint16_t objects_before[HSD_BLOCK_CELLS];
+    uint64_t starts[HSD_BLOCK_CELLS];
+} hsd_block_ids;
 
 typedef struct {
     uint16_t generation;
@@ -63,7 +67,8 @@ typedef struct {
     hsd_heap_window *window;
     hsd_block *blocks;
     hsd_cell *cells;
-    uint32_t *queue; /* a ring of the blocks that have unscanned objects */
+    const hsd_block_ids *ids; /* after the trace, in the memory of the cells */
+    uint32_t *queue;          /* a ring of the blocks that have unscanned objects */
     uint64_t queue_head, queue_length;
 
     hsd_map tables;    /* info pointer -> hsd_traced_table *, or 0 if it is none */
