@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static sigjmp_buf before_read;
+static jmp_buf before_read; /* for _setjmp, which has that name in both glibc and musl */
 static volatile sig_atomic_t is_reading;
 
 static void on_fault(int number, siginfo_t *about, void *registers)
@@ -16,7 +16,7 @@ static void on_fault(int number, siginfo_t *about, void *registers)
     if (about->si_code <= 0)
         return; /* another process sent it */
     if (is_reading && syscall(SYS_gettid) == getpid())
-        siglongjmp(before_read, 1);
+        _longjmp(before_read, 1);
     signal(number, SIG_DFL); /* for when the instruction runs again */
 }
 
@@ -36,7 +36,7 @@ void hsd_catch_faults_of_reads(void)
 
 bool hsd_read_own_memory(uint64_t address, void *out, size_t size)
 {
-    if (sigsetjmp(before_read, false)) {
+    if (_setjmp(before_read)) {
         is_reading = false;
         return false;
     }
