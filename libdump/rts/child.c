@@ -98,7 +98,8 @@ static void become_expendable(const hsd_child_task *task)
     /* A unit that stops sends this to all its processes, and gives them time to finish. */
     if (task->settings->in_unit)
         return;
-    /* The program's handlers must never run here. Every other signal stays blocked. */
+    /* The program's handlers must never run here. Other signals stay blocked, but for the faults
+     * that own_memory.c catches. */
     sigset_t terminate;
     sigemptyset(&terminate);
     sigaddset(&terminate, SIGTERM);

@@ -28,6 +28,9 @@ typedef struct {
     uint64_t starts[HSD_BLOCK_CELLS];
 } hsd_block_ids;
 
+_Static_assert(sizeof(hsd_block_ids) <= HSD_BLOCK_CELLS * sizeof(hsd_cell),
+               "a block's ids must not overwrite the cells of the next");
+
 typedef struct {
     uint16_t generation;
     uint16_t live_words;     /* of the objects that start in it, up to HSD_MANY_WORDS */
